@@ -51,7 +51,8 @@ def add_deltas(features: Array, order: int, window: int) -> Array:
     count, dim = features.shape
     reach = order * window
     padded = features.take(np.arange(-reach, count + reach), axis=0, mode="clip")
-    shifted = np.stack([padded[tap : tap + count].ravel() for tap in range(2 * reach + 1)])
+    shape, strides = (2 * reach + 1, count * dim), (dim * padded.itemsize, padded.itemsize)
+    shifted = np.ndarray(shape, padded.dtype, padded, strides=strides).copy()
     orders = (_delta_filters(order, window) @ shifted).reshape(order + 1, count, dim)
     return orders.transpose(1, 0, 2).reshape(count, (order + 1) * dim)
 
@@ -96,7 +97,7 @@ def prepare_frames(
     if options.normalise == "sliding":
         mean, square = (_sliding_means(x, options.cmn_window) for x in (frames, frames**2))
         frames = _scaled(frames - mean, square - mean**2, options).astype(np.float32)
-    frames = frames[voiced]
+    frames = frames.compress(voiced, axis=0)
     if options.normalise == "utterance":
         average = np.full(len(frames), 1 / len(frames), np.float32)
         frames -= average @ frames

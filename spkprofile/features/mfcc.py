@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from spkprofile.arrays import Array
 from spkprofile.settings import require, require_positive
 
-BLOCK = 512  # frames at a time: their spectra stay in cache
+BLOCK = 1024  # frames at a time: their spectra stay in cache
 BAND = 8  # mel bins in one matrix product
+LEAST_ENERGY_SHARE = 0.05
 EPSILON = float(np.finfo(np.float32).eps)
 WINDOWS: dict[str, Callable[[int], Array]] = {
     "povey": lambda size: np.hanning(size) ** 0.85,
@@ -118,9 +118,10 @@ class Mfcc:
 
     def __init__(self, options: MfccOptions) -> None:
         self.options = options
-        length = options.length
+        length, self._shift = options.length, options.shift
         size = 1 << (length - 1).bit_length() if options.round_to_power_of_two else length
         self._window = WINDOWS[options.window_type](length).astype(np.float32)
+        self._summing = np.full(length, options.remove_dc_offset, np.float32)
         self._dct = liftered_dct(options).astype(np.float32)
         # Each row twice, so that a product sums the squares of real and imaginary parts. The
         # bank is mostly zeros, so it is applied in bands. Its scale undoes the FFT's.
@@ -134,8 +135,8 @@ class Mfcc:
             )
             rows = slice(used[0], used[-1] + 1)
             self._bands.append((rows, bins, bank[rows, bins].copy()))
-        self._frames = np.empty((BLOCK, length), np.float32)
-        self._windowed = np.zeros((BLOCK, size), np.float32)
+        self._emphasised = np.zeros((BLOCK - 1) * self._shift + length, np.float32)
+        self._padded_frames = np.zeros((BLOCK, size), np.float32)
         self._spectra: Array = np.empty((BLOCK, size // 2 + 1), np.complex64)
 
     def __call__(self, samples: Array) -> Array:
@@ -143,15 +144,13 @@ class Mfcc:
         options = self.options
         count = options.num_frames(len(samples))
         signal = self._padded(np.asarray(samples, np.float32), count)
-        strides = (options.shift * signal.itemsize, signal.itemsize)
-        frames = as_strided(signal, (count, options.length), strides, writeable=False)
         mels = np.empty((count, options.num_mel_bins), np.float32)
         energies = np.empty(count, np.float32)
         with np.errstate():  # which restores the buffer size
             np.setbufsize(256)  # NumPy would copy rows shorter than its buffer into it
             for first in range(0, count, BLOCK):
-                block = slice(first, first + BLOCK)
-                energies[block] = self._fill(mels[block], frames[block])
+                block, span = slice(first, first + BLOCK), signal[first * self._shift :]
+                energies[block] = self._fill(mels[block], span[: len(self._emphasised)])
         ceps = np.log(np.maximum(mels, EPSILON, out=mels), out=mels) @ self._dct
         if options.use_energy:
             ceps[:, 0] = np.log(np.maximum(energies, max(EPSILON, options.energy_floor)))
@@ -168,25 +167,41 @@ class Mfcc:
         mirrored = np.pad(samples, options.length, "symmetric")
         return mirrored[options.length + options.first_sample :]
 
-    def _fill(self, mels: Array, raw: Array) -> Array:
-        """Write the mel energies of a block of frames, and return the frames' energies."""
-        options, (count, length) = self.options, raw.shape
-        frames, windowed = self._frames[:count], self._windowed[:count]
-        means = np.einsum("ij->i", raw) / length if options.remove_dc_offset else np.zeros(count)
-        np.subtract(raw, means[:, None], out=frames)
-        energies = np.vecdot(frames, frames)
+    def _fill(self, mels: Array, span: Array) -> Array:
+        """Write the mel energies of the frames that `span` holds, and return their energies."""
+        options, count, length = self.options, len(mels), len(self._window)
+        raw, kept = self._framed(span, count), np.float32(1 - options.preemphasis_coefficient)
+        means = np.vecdot(raw, self._summing) / length
 
-        # Pre-emphasis runs over the whole block as one signal. That leaves each frame's first
-        # sample to mend, which Kaldi takes as its own predecessor.
-        firsts = frames[:, 0] * (1 - options.preemphasis_coefficient)
-        flat, spare = frames.ravel(), self._spectra.view(np.float32).ravel()[: frames.size - 1]
-        flat[1:] -= np.multiply(flat[:-1], options.preemphasis_coefficient, out=spare)
-        frames[:, 0] = firsts
-        np.multiply(frames, self._window, out=windowed[:, :length])
+        # Pre-emphasis runs once over the signal, in a form that a large offset cannot blur. That
+        # leaves each frame's first sample to mend, which Kaldi takes as its own predecessor.
+        emphasised, padded = self._emphasised[: len(span)], self._padded_frames[:count]
+        np.subtract(span[1:], span[:-1], out=emphasised[1:])
+        emphasised[1:] += kept * span[:-1]
+        frames = padded[:, :length]
+        np.subtract(self._framed(emphasised, count), kept * means[:, None], out=frames)
+        if self._window[0]:
+            frames[:, 0] = kept * (raw[:, 0] - means)
+        frames *= self._window
 
         # Unscaled, NumPy would work in double precision, at nearly twice the cost.
-        squares = np.fft.rfft(windowed, norm="forward", out=self._spectra[:count]).view(np.float32)
+        squares = np.fft.rfft(padded, norm="forward", out=self._spectra[:count]).view(np.float32)
         np.square(squares, out=squares)
         for rows, bins, weights in self._bands:
             np.matmul(squares[:, rows], weights, out=mels[:, bins])
-        return energies if options.raw_energy else np.vecdot(windowed, windowed)
+        return _energies(raw, means) if options.raw_energy else np.vecdot(frames, frames)
+
+    def _framed(self, span: Array, count: int) -> Array:
+        strides = (self._shift * span.itemsize, span.itemsize)
+        return np.ndarray((count, len(self._window)), span.dtype, span, strides=strides)
+
+
+def _energies(frames: Array, means: Array) -> Array:
+    """The sum of the squares of each frame less its mean."""
+    squares = np.vecdot(frames, frames)
+    energies = squares - frames.shape[1] * means**2
+    # Where the offset dwarfs the sound, that difference is mostly rounding.
+    if len(rows := np.flatnonzero(energies < LEAST_ENERGY_SHARE * squares)):
+        centred = frames[rows] - means[rows, None]
+        energies[rows] = np.vecdot(centred, centred)
+    return energies

@@ -31,12 +31,10 @@ def voice_activity(mfcc: Array, options: VadOptions) -> Array:
         return np.zeros(0, bool)
     energy = mfcc[:, 0]
     loud = energy > options.vad_energy_threshold + options.vad_energy_mean_scale * energy.mean()
-    context, frames = options.vad_frames_context, np.arange(len(loud))
-    first, stop = np.maximum(frames - context, 0), np.minimum(frames + (context + 1), len(loud))
-    votes = np.zeros(len(loud) + 1, int)
-    loud.cumsum(out=votes[1:])
-    voters = (stop - first).astype(np.float32)
-    return votes[stop] - votes[first] >= voters * np.float32(options.vad_proportion_threshold)
+    context = options.vad_frames_context
+    window, centred = np.ones(2 * context + 1, np.float32), slice(context, context + len(loud))
+    votes, voters = (np.correlate(x, window, "full")[centred] for x in (loud, loud | True))
+    return votes >= voters * np.float32(options.vad_proportion_threshold)
 
 
 def has_log_energy(features: Array) -> bool:

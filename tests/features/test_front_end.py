@@ -6,7 +6,7 @@ from signals import audio_dir, bursts, write_arrays
 
 from spkprofile.features.frames import FrameOptions, add_deltas, has_deltas, prepare_frames
 from spkprofile.features.mfcc import Mfcc, MfccOptions
-from spkprofile.features.vad import has_log_energy
+from spkprofile.features.vad import VadOptions, has_log_energy, voice_activity
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.specifiers import read_arrays
 
@@ -34,11 +34,28 @@ def test_mfccs_agree_with_kaldi(tmp_path, options):
     soundfile.write(
         data / "u00.wav", np.concatenate([bursts(0), np.zeros(900, "i2"), bursts(1, 3)]), 16000
     )
+    soundfile.write(data / "u01.wav", bursts(2, 12), 16000)  # more than one block
     arguments = [MFCC_CONF, *options.split(), f"scp:{data}/wav.scp"]
     call(MAKE_MFCC, *arguments, f"ark:{tmp_path}/ours.ark")
     ours = dict(read_arrays(f"ark:{tmp_path}/ours.ark"))
     for key, theirs in from_kaldi("compute-mfcc-feats", *arguments, folder=tmp_path).items():
         np.testing.assert_allclose(ours[key], theirs, atol=0.01)
+
+
+def test_an_offset_far_above_the_sound_changes_no_mfcc():
+    samples = np.concatenate([bursts(0), np.zeros(2000), bursts(1) // 200])
+    mfcc = Mfcc(MfccOptions())
+    np.testing.assert_allclose(mfcc(samples + 9000), mfcc(samples), atol=0.03)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 4, 5, 60])
+def test_voice_activity_of_short_utterances_agrees_with_kaldi(tmp_path, frames):
+    random, options = np.random.default_rng(frames), VadOptions(vad_proportion_threshold=0.6)
+    features = {f"u{n}": random.normal(11, 4, (frames, 2)).astype("f4") for n in range(20)}
+    scp = write_arrays(tmp_path / "feats.scp", features)
+    arguments = [VAD_CONF, "--vad-proportion-threshold=0.6", f"scp:{scp}"]
+    theirs = from_kaldi("compute-vad", *arguments, folder=tmp_path)
+    assert all(np.array_equal(voice_activity(x, options), theirs[u]) for u, x in features.items())
 
 
 def test_mfccs_agree_with_torchaudio():
