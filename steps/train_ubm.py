@@ -38,16 +38,14 @@ log = logging.getLogger("spkprofile.ubm")
 
 
 def train(table: FrameTable, options: UbmOptions, seed: int, jobs: Runner, logs: Path) -> DiagGmm:
-    def train_on_sample() -> tuple[DiagGmm, bool]:
-        frames, is_everything = sample_frames(table, options.num_frames, seed)
-        gmm = train_gmm(frames, options, seed, min(jobs.nj, available_cores()))
+    def train_on_sample() -> DiagGmm:
+        frames = sample_frames(table, options.num_frames, seed)
+        gmm = train_gmm(frames, options, seed, min(jobs.nj, available_cores()), rough=True)
         if len(gmm.weights) < options.num_gauss:
             log.warning("%d frames fill only %d components.", len(frames), len(gmm.weights))
-        return gmm, is_everything
-
-    gmm, saw_everything = jobs.call(train_on_sample, logs, Needs(threads=min(jobs.nj, 4)))
-    if saw_everything:
         return gmm
+
+    gmm = jobs.call(train_on_sample, logs, Needs(threads=min(jobs.nj, 4)))
 
     def accumulate(utts: Sequence[str]) -> list[Moments]:
         sums = []

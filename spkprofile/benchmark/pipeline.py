@@ -33,6 +33,7 @@ from spkprofile.recipe.jobs import Runner
 from spkprofile.recipe.layout import recipes_root
 
 UBM = UbmOptions()
+PEER_ITERS = 20  # as in Kaldi's sid/train_diag_ubm.sh; the likelihoods are compared
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class Pipeline:
                 for utt in utts:
                     if not isinstance(frames := table.attempt(utt), UserError):
                         write(utt, frames)
-        return sample_frames(table, UBM.num_frames, seed=1)[0]
+        return sample_frames(table, UBM.num_frames, seed=1)
 
     def _likelihood(self, name: str, frames: Array) -> float:
         return float(DiagGmm(*read_diag_gmm(self.folder / name)).log_likelihoods(frames).mean())
@@ -144,7 +145,7 @@ class Pipeline:
 
     def _mixture(self, frames: Array) -> Result:
         command = (
-            f"gmm-global-init-from-feats --num-gauss={UBM.num_gauss} --num-iters={UBM.num_iters}"
+            f"gmm-global-init-from-feats --num-gauss={UBM.num_gauss} --num-iters={PEER_ITERS}"
             f" --num-frames={UBM.num_frames} --num-threads={self.cores}"
             " 'ark:cat frames.*.ark |' kaldi.dubm"
         )
@@ -164,7 +165,7 @@ class Pipeline:
         peer = GaussianMixture(
             UBM.num_gauss,
             covariance_type="diag",
-            max_iter=UBM.num_iters,
+            max_iter=PEER_ITERS,
             reg_covar=UBM.variance_floor,
             init_params="random_from_data",
             random_state=0,

@@ -18,6 +18,7 @@ BLOCK = 512  # frames scored at once: their scores stay in cache
 SHARE = 16 * BLOCK  # frames summed in one piece, so that no sum depends on the number of threads
 LOWEST_LOGIT = -40.0  # below this, exp and the products after it meet slow denormal numbers
 FRAMES_A_COMPONENT = 20  # the fewest on average; with fewer, the mixture is made smaller
+FIRST_SAMPLE, LAST_ROUGH_SAMPLE = 100, 400  # frames a component
 LEAST_COUNT = 3.0  # a component with fewer frames is replaced by half of the heaviest
 
 log = logging.getLogger(__name__)
@@ -150,8 +151,13 @@ class DiagGmm:
         return cls(np.ones(1), mean[None], np.maximum(variance, 1e-8)[None])
 
 
-def train_gmm(frames: Array, options: GmmOptions, seed: int, threads: int = 1) -> DiagGmm:
-    """Fit a mixture to (T, D). With too few frames it has fewer components than asked for."""
+def train_gmm(
+    frames: Array, options: GmmOptions, seed: int, threads: int = 1, rough: bool = False
+) -> DiagGmm:
+    """Fit a mixture to (T, D). With too few frames it has fewer components than asked for.
+
+    If `rough`, the samples stay small, and the last pass over every frame is left to the caller.
+    """
     random = np.random.default_rng(seed)
     frames = np.asarray(frames, np.float32)
     size = max(1, min(options.num_gauss, len(frames) // FRAMES_A_COMPONENT))
@@ -161,11 +167,12 @@ def train_gmm(frames: Array, options: GmmOptions, seed: int, threads: int = 1) -
         np.full(size, 1 / size), frames[order[:size]].astype(float), spread.repeat(size, 0)
     )
 
-    # Early iterations only move the components roughly into place, which a sample does as
-    # well as all the frames. Each takes a fresh sample, and the last takes everything.
-    fewest = min(len(frames), 100 * size)
-    growth = np.linspace(1, 0, options.num_iters, endpoint=False)[::-1] ** 2
-    counts = np.rint(fewest * (len(frames) / fewest) ** growth).astype(int)
+    # Early iterations only move the components roughly into place, which a sample does as well
+    # as all the frames. Each takes a fresh one, and they grow over the last ten or so.
+    fewest = min(len(frames), FIRST_SAMPLE * size)
+    most = min(len(frames), LAST_ROUGH_SAMPLE * size) if rough else len(frames)
+    growth = np.linspace(1, 0, options.num_iters, endpoint=False)[::-1] ** (options.num_iters / 5)
+    counts = np.rint(fewest * (most / fewest) ** growth).astype(int)
     used = 0
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
         for iteration, count in progress(enumerate(counts, 1), len(counts), "EM"):

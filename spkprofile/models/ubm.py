@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class UbmOptions(GmmOptions):
-    num_frames: int = 500_000  # held in memory for all iterations but the last, which uses all
+    num_iters: int = 30  # on samples; one more then takes every frame
+    num_frames: int = 500_000  # held in memory, to draw the samples from
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,8 +73,8 @@ def suited_to(data: DataDir, options: FrameOptions) -> FrameOptions:
     return options
 
 
-def sample_frames(table: FrameTable, count: int, seed: int) -> tuple[Array, bool]:
-    """Up to `count` frames of utterances taken at random, and whether they are all there are."""
+def sample_frames(table: FrameTable, count: int, seed: int) -> Array:
+    """Up to `count` frames, of utterances taken at random."""
     utts = list(table)
     frames, filled = np.empty((count, sample_of(table, 10)[0].shape[1]), np.float32), 0
     for index in np.random.default_rng(seed).permutation(len(utts)):
@@ -85,8 +86,8 @@ def sample_frames(table: FrameTable, count: int, seed: int) -> tuple[Array, bool
         frames[filled : filled + len(taken)] = taken
         filled += len(taken)
         if filled == count:
-            return frames, False
-    return frames[:filled], True
+            break
+    return frames[:filled]
 
 
 def check_dimension(frames: Array, dim: int, utt: str) -> None:

@@ -35,6 +35,15 @@ def test_training_fits_as_well_as_scikit_learn():
     np.testing.assert_allclose(same.posteriors(frames), theirs.predict_proba(frames), atol=1e-4)
 
 
+def test_the_step_fits_as_well_as_scikit_learn_from_small_samples(tmp_path):
+    frames = np.vstack(list(feature_dir(tmp_path / "train", 400).values()))
+    options = ["--num-gauss=16", "--delta-order=0", "--normalise=none"]
+    call(ROOT / "steps/train_ubm.py", *options, "train", "ubm", cwd=tmp_path)
+    ours = DiagGmm(*read_diag_gmm(tmp_path / "ubm/final.dubm"))
+    theirs = GaussianMixture(16, covariance_type="diag", random_state=0).fit(frames)
+    assert ours.log_likelihoods(frames).mean() > theirs.score(frames) - 0.1
+
+
 def test_threads_do_not_change_the_result():
     one, two = (train_gmm(clustered(30_000), GmmOptions(8, 3), 0, threads) for threads in (1, 2))
     assert np.array_equal(one.means, two.means)
