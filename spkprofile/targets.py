@@ -38,6 +38,11 @@ KNOWN_TARGETS = {
 }
 
 
+def with_unit(name: str, unit: str) -> str:
+    """Such as `height (cm)`."""
+    return f"{name} ({unit})" if unit else name
+
+
 def read_targets(path: Path | str) -> dict[str, Target]:
     """Lines of `name unit low high`, in the file's order; `#` starts a comment."""
     targets = {}

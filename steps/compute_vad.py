@@ -5,8 +5,8 @@ steps/compute_vad.py scp:feats.scp ark,scp:vad.ark,vad.scp
 """
 
 from spkprofile.cli.step import Parser, run, settings
+from spkprofile.cli.table_to_table import table_to_table
 from spkprofile.features.vad import VadOptions, voice_activity
-from spkprofile.kaldi.specifiers import read_arrays, table_writer
 
 
 def main() -> None:
@@ -16,9 +16,9 @@ def main() -> None:
     parser.add_settings(VadOptions())
     args = parser.parse_args()
     options = settings(args, VadOptions())
-    with table_writer(args.vad) as write:
-        for key, features in read_arrays(args.features):
-            write(key, voice_activity(features, options).astype("float32"))
+    table_to_table(
+        [args.features, args.vad], lambda _, x: voice_activity(x, options).astype("float32")
+    )
 
 
 if __name__ == "__main__":

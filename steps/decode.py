@@ -17,7 +17,6 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_numbers, write_table
 from spkprofile.profiler.evaluate import decode
 from spkprofile.profiler.manifest import MANIFEST, find_model
-from spkprofile.recipe.extract import account_for
 from spkprofile.recipe.fingerprints import Step
 
 TEXT_COLUMNS = ("sex", "note")
@@ -43,8 +42,6 @@ def main() -> None:
     with step.staging() as out:
         gpu = args.device != "cpu"
         profiles = decode(lambda: directory_of(args, data), runner(args), step.log_path, gpu)
-        lost = {row.id: row.note for row in profiles["utt"] if row.speech_s is None}
-        account_for(lost, len(profiles["utt"]), data.path)
         for level, rows in profiles.items():
             for column in list(rows[0])[1:]:
                 table = {row.id: row[column] for row in rows if row[column] not in (None, "")}

@@ -6,20 +6,23 @@ steps/make_formants.py scp:wav.scp ark,t:-      from one table to another, every
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from spkprofile.arrays import Array
-from spkprofile.audio.read import is_narrowband, read_utterances
+from spkprofile.audio.read import read_utterances
+from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.audio.waves import read_waves
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.cli.table_to_table import table_to_table
 from spkprofile.errors import UserError
 from spkprofile.features.formants import FormantOptions, track_formants
 from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.windows import frame_times
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.kaldi.specifiers import is_specifier, table_writer
+from spkprofile.kaldi.specifiers import is_specifier
 from spkprofile.recipe.extract import Rows, extract
 from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import FFT, Runner
+from spkprofile.recipe.jobs import Runner
 from spkprofile.recipe.vowels import framing, framing_files
 
 
@@ -47,7 +50,7 @@ def make_formants(data: DataDir, options: FormantOptions, jobs: Runner) -> None:
                 yield utt, [formants]
 
     with step.staging() as out:
-        extract(step, out, jobs, list(sources), compute, ["formants"], FFT)
+        extract(step, out, jobs, list(sources), compute, ["formants"])
 
 
 def main() -> None:
@@ -60,13 +63,10 @@ def main() -> None:
     if not is_specifier(args.data[0]):
         for path in args.data:
             make_formants(DataDir(path), options, runner(args))
-    elif len(args.data) != 2:
-        parser.error("give one table to read and one to write")
     else:
         frames = MfccOptions()
-        with table_writer(args.data[1]) as write:
-            for key, samples in read_waves(args.data[0], frames.rate):
-                write(key, formants_of(samples, frames, options))
+        read = partial(read_waves, rate=frames.rate)
+        table_to_table(args.data, lambda _, samples: formants_of(samples, frames, options), read)
 
 
 if __name__ == "__main__":

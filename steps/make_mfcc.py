@@ -8,19 +8,21 @@ A feats.scp or vad.scp that this step did not write is used as it stands.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from spkprofile.audio.read import read_utterances
 from spkprofile.audio.waves import read_waves
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.cli.table_to_table import table_to_table
 from spkprofile.errors import UserError
 from spkprofile.features.frames import sample_of
 from spkprofile.features.mfcc import Mfcc, MfccOptions
 from spkprofile.features.vad import VadOptions, has_log_energy, voice_activity
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.kaldi.specifiers import is_specifier, table_writer
+from spkprofile.kaldi.specifiers import is_specifier
 from spkprofile.recipe.extract import Rows, extract
 from spkprofile.recipe.fingerprints import Step
 from spkprofile.recipe.jobs import Runner
@@ -92,13 +94,9 @@ def main() -> None:
     if not is_specifier(args.data[0]):
         for path in args.data:
             from_audio(DataDir(path), options, vad, runner(args))
-    elif len(args.data) != 2:
-        parser.error("give one table to read and one to write")
     else:
-        mfcc = Mfcc(options)
-        with table_writer(args.data[1]) as write:
-            for key, samples in read_waves(args.data[0], options.rate):
-                write(key, mfcc(samples))
+        mfcc, read = Mfcc(options), partial(read_waves, rate=options.rate)
+        table_to_table(args.data, lambda _, samples: mfcc(samples), read)
 
 
 if __name__ == "__main__":

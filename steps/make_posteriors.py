@@ -13,19 +13,19 @@ from pathlib import Path
 
 from spkprofile.arrays import Array
 from spkprofile.cli.step import Parser, run, runner
+from spkprofile.cli.table_to_table import table_to_table
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
 from spkprofile.features.frames import FrameOptions, FrameTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
 from spkprofile.kaldi.posterior import Posterior
-from spkprofile.kaldi.specifiers import is_specifier, read_arrays, table_writer
+from spkprofile.kaldi.specifiers import is_specifier
 from spkprofile.models.gmm import DiagGmm, first_order_stats
 from spkprofile.models.ubm import FRAME_OPTIONS, check_dimension
 from spkprofile.recipe.extract import Rows, extract
 from spkprofile.recipe.fingerprints import Step
 from spkprofile.recipe.jobs import Needs, Runner
-from spkprofile.recipe.processes import keep_freed_memory
 from spkprofile.settings import read_settings
 
 
@@ -87,14 +87,9 @@ def main() -> None:
     if not is_specifier(args.data[0]):
         for path in args.data:
             from_directory(args.model, DataDir(path), args.n, args.device, runner(args))
-    elif len(args.data) != 2:
-        parser.error("give one table to read and one to write")
     else:
         score = load_scorer(args.model, args.device)
-        keep_freed_memory()
-        with table_writer(args.data[1]) as write:
-            for utt, frames in read_arrays(args.data[0]):
-                write(utt, Posterior.top(score(utt, frames), args.n))
+        table_to_table(args.data, lambda utt, frames: Posterior.top(score(utt, frames), args.n))
 
 
 if __name__ == "__main__":

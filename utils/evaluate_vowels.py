@@ -18,7 +18,8 @@ from pathlib import Path
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.audio.read import is_narrowband, read_audio, read_utterances, resample
+from spkprofile.audio.read import read_audio, read_utterances, resample
+from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.cli.step import Parser, run
 from spkprofile.errors import UserError
 from spkprofile.features.formants import FormantOptions, track_formants
@@ -138,8 +139,8 @@ def score_table(args: Namespace) -> None:
             )
             gaps.append(np.ma.abs(np.ma.divide(*means) - 1).filled(np.nan))
         whole = facts(sum(measures["facts"][0] for measures in heard))
-        both = [{"facts": whole, "vowels": tokens} for tokens in (ours, theirs)]
-        heights.append(np.ptp(part.ranges(both, np.arange(2), speaker[0].lower())[0]))
+        both = [[{"facts": whole, "vowels": tokens}] for tokens in (ours, theirs)]
+        heights.append(np.ptp(part.ranges(both, [speaker[0].lower()] * 2)[0]))
     if not heights:
         raise UserError(f"{args.table} has no speaker of {args.data}.")
     medians = " ".join(f"{gap:.1%}" for gap in np.nanmedian(gaps, axis=0))

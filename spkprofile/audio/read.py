@@ -18,7 +18,6 @@ AUDIO_SUFFIXES = frozenset(
     | {".w64", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".mka", ".amr", ".3gp"}
 )
 MAX_OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
-NARROWBAND_DROP_DB = 30.0
 
 
 @dataclass(frozen=True)
@@ -88,18 +87,3 @@ def resample(samples: Array, rate: float, new_rate: float) -> Array:
     """Along the first axis of (T,) or (T, channels)."""
     samples = np.asarray(samples, dtype=np.float32)
     return samples if rate == new_rate else soxr.resample(samples, rate, new_rate)
-
-
-def is_narrowband(samples: Array, rate: int) -> bool:
-    """Whether (T,) samples are telephone-band: sampled at about 8 kHz, now or at some time."""
-    if rate < 11_000:
-        return True
-    size = rate // 32
-    frames = samples[: len(samples) // size * size].reshape(-1, size)
-    frames = frames[:: 1 + len(frames) // 2000]
-    power = (np.abs(np.fft.rfft(frames * np.blackman(size))) ** 2).sum(axis=0)
-    hertz = np.fft.rfftfreq(size, 1 / rate)
-    # Speech falls off gently across 4 kHz, and a band limit is a cliff.
-    below = power[(hertz > 2000) & (hertz < 3400)].mean()
-    above = power[(hertz > 4400) & (hertz < min(6500, 0.45 * rate))].mean()
-    return bool(above * 10 ** (NARROWBAND_DROP_DB / 10) < below)

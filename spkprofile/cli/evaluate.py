@@ -20,7 +20,6 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.validate import check_data_dir, refuse
 from spkprofile.profiler.evaluate import assessments, decode
 from spkprofile.profiler.model import SYNTHETIC
-from spkprofile.recipe.extract import account_for
 from spkprofile.targets import targets_beside
 
 HEADER = ["set", "target", "level", *Assessment._fields]
@@ -48,8 +47,6 @@ def main(arguments: list[str]) -> None:
         with TemporaryDirectory(dir="." if args.cmd else None) as folder:
             jobs, log_path = runner(args), Path(folder, "evaluate.log")
             profiles = decode(lambda d=data: directory_of(args, d), jobs, log_path)  # type: ignore[misc]
-        lost = {row.id: row.note for row in profiles["utt"] if row.speech_s is None}
-        account_for(lost, len(profiles["utt"]), data.path)
         rows += [[str(data.path), *key, *a] for *key, a in assessments(model, data, profiles)]
         if sexes := data.spk2gender:
             known = (r for r in profiles["spk"] if r.id in sexes and r.p_female is not None)

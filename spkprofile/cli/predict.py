@@ -48,8 +48,7 @@ def _profiles(model: Model, work: Sequence[Hearing], sex: str | None, nj: int) -
 
     workers = min(nj, count)
     use_threads(nj if workers == 1 and model.front_end.runs_encoder else 1)
-    if model.front_end.runs_encoder:
-        model.front_end.load_encoder()
+    model.front_end.load_encoder()
     keep_freed_memory()
     if workers == 1:
         yield from (row for n in progress(range(count), count, "predict") for row in run_group(n))

@@ -7,6 +7,7 @@ from typing import Any
 
 from spkprofile.evaluation.tsv import tsv_writer
 from spkprofile.profiler.model import Model, Profile
+from spkprofile.targets import with_unit
 
 
 def _rounded(row: Profile) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def write_table(model: Model, rows: Iterable[Profile]) -> None:
         seconds = "-" if row.speech_s is None else f"{row.speech_s:.1f} s"
         return [name, seconds, (row.sex or "-") + sure, *ranges, row.note]
 
-    units = (f"{t} ({model.manifest.units[t]})".removesuffix(" ()") for t in model.targets)
+    units = (with_unit(t, model.manifest.units[t]) for t in model.targets)
     header = ["id", "speech", "sex", *(f"{unit} [90%]" for unit in units), "note"]
     print(tabulate(list(map(cells, rows)), header, "plain", disable_numparse=True))
 

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from spkprofile.audio.read import audio_info, is_narrowband
+from spkprofile.audio.read import audio_info
 from spkprofile.audio.recording import open_entry
+from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.errors import UserError
 
 SAMPLE_SIZE = 40

@@ -16,7 +16,7 @@ from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_numbers, read_table
 from spkprofile.recipe.conditions import CONDITION
 from spkprofile.recipe.fingerprints import currency_check
-from spkprofile.targets import KNOWN_TARGETS, NO_UNIT, Target, read_targets
+from spkprofile.targets import KNOWN_TARGETS, NO_UNIT, Target, read_targets, with_unit
 from spkprofile.text import some_of
 
 TRAIN, TEST, OUT_OF_FOLD = "train", "test", "oof"
@@ -120,8 +120,7 @@ class Experiment:
         return "" if self.targets[target].unit == NO_UNIT else self.targets[target].unit
 
     def label(self, target: str) -> str:
-        """Such as `height (cm)`."""
-        return f"{target} ({self.unit(target)})" if self.unit(target) else target
+        return with_unit(target, self.unit(target))
 
     def _truth(self, name: str, target: str, level: str) -> Truth:
         return Truth.of(self.dirs[name], target, level)

@@ -11,8 +11,9 @@ from itertools import pairwise
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.audio.spectrum import powers
 from spkprofile.errors import UserError
-from spkprofile.features.pitch import Pitch, track_pitch
+from spkprofile.features.pitch import LOW_RATE, Pitch, low_band, track_pitch
 from spkprofile.features.windows import windows_at
 
 RATE = 16000
@@ -55,17 +56,17 @@ class Piece:
     @cached_property
     def power(self) -> Array:
         """(T, bins)."""
-        from scipy.fft import rfft
+        return powers(windows_at(self.samples, RATE, self.times, len(TAPER)), TAPER) + POWER_FLOOR
 
-        frames = windows_at(self.samples, RATE, self.times, len(TAPER))
-        frames *= TAPER
-        return np.abs(rfft(frames)) ** 2 + POWER_FLOOR
+    @cached_property
+    def low_band(self) -> Array:
+        return low_band(self.samples, RATE)
 
     @cached_property
     def pitch(self) -> Pitch:
         """(T,) each, and 0 outside the loud hops."""
         whole = np.zeros((2, len(self.loud)), np.float32)
-        whole[:, self.loud] = track_pitch(self.samples, RATE, self.times[self.loud])
+        whole[:, self.loud] = track_pitch(self.low_band, LOW_RATE, self.times[self.loud])
         return Pitch(*whole)
 
     @cached_property
@@ -121,11 +122,12 @@ def trim_and_level(samples: Array) -> Piece | None:
     if len(hops) < MARGIN:
         return None
     hops = _without_hum(hops)
-    power = np.convolve(hops.var(axis=1, dtype=np.float64), np.ones(3) / 3, "same")
+    centred = hops - (np.einsum("ij->i", hops) / HOP)[:, None]
+    power = np.convolve(np.vecdot(centred, centred), np.ones(3) / (3 * HOP), "same")
     if not power.max() > 0:
         return None
     decibels = 10 * np.log10(np.maximum(power / power.max(), 1e-8))
-    floor, top = np.percentile(decibels, [5, 98])
+    floor, top = np.interp([0.05, 0.98], np.linspace(0, 1, len(hops)), np.sort(decibels))
     if top - floor < LEAST_CONTRAST_DB:
         return None
     loud = decibels > max(top - SPEECH_RANGE_DB, floor + 0.3 * (top - floor))

@@ -9,7 +9,7 @@ import soxr
 from spkprofile.arrays import Array
 from spkprofile.features.windows import blocks, power_spectra
 
-RATE = 4000  # the lowest few harmonics are enough
+LOW_RATE = 4000  # the lowest few harmonics are enough
 TAPER = np.hanning(186)[1:-1].astype(np.float32)  # 46 ms: three periods of the lowest voice
 LAG_STEP = 1 / 8000
 LAGS = np.arange(12, 125) * LAG_STEP  # 65 to 615 Hz, and a neighbour at each end
@@ -29,14 +29,19 @@ class Pitch(NamedTuple):
     strength: Array  # the normalised autocorrelation at the best period, from 0 to 1
 
 
+def low_band(samples: Array, rate: int) -> Array:
+    """The samples at LOW_RATE, for a caller that will track them more than once."""
+    return soxr.resample(np.asarray(samples, np.float32), rate, LOW_RATE, "LQ")
+
+
 def track_pitch(samples: Array, rate: int, times: Array) -> Pitch:
     """Pitch at each of `times` (s, rising). The level of the recording does not matter."""
     f0, strength, power = np.zeros((3, len(times)), np.float32)
     if len(times):
-        low = soxr.resample(np.asarray(samples, np.float32), rate, RATE, "LQ")
+        low = samples if rate == LOW_RATE else low_band(samples, rate)
         for block in blocks(len(times), BLOCK):
-            spectra = power_spectra(low, RATE, times[block], TAPER)
-            correlation, power[block] = _autocorrelation(spectra, RATE, TAPER)
+            spectra = power_spectra(low, LOW_RATE, times[block], TAPER)
+            correlation, power[block] = _autocorrelation(spectra, LOW_RATE, TAPER)
             f0[block], strength[block] = _best_periods(correlation, power[block])
         loud = np.sort(power)[-1 - len(power) // 50]
         f0[(strength < VOICED_STRENGTH) | (power <= SILENT_POWER * loud)] = 0

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.audio.read import is_narrowband
+from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.features.pieces import HOP, RATE, speech_pieces
 from spkprofile.features.voice import Analysis, voice_statistics
 from spkprofile.features.vowels import measure_vowels
@@ -50,4 +50,5 @@ class Speech:
 
     def vowels(self) -> Array:
         """Spotted vowel tokens. Their times count from the start of their own piece."""
-        return np.vstack([measure_vowels(p.samples, self._narrowband) for p in self.pieces])
+        tokens = [measure_vowels(p.samples, p.low_band, self._narrowband) for p in self.pieces]
+        return np.vstack(tokens)

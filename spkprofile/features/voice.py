@@ -21,11 +21,11 @@ CORRELATED_CEPSTRA = 14
 
 
 @cache
-def _matrices() -> tuple[Array, Array, Array]:
+def _matrices() -> tuple[Array, Array]:
+    """The narrow bands beside the wide ones, which are means; and the former's DCT."""
     wide = mel_bank(WIDE_BANDS, len(TAPER))
-    parts = mel_bank(BANDS, len(TAPER)), liftered_dct(BANDS), wide / wide.sum(axis=0)
-    bank, dct, wide = (part.astype(np.float32) for part in parts)
-    return bank, dct, wide
+    banks = np.hstack([mel_bank(BANDS, len(TAPER)), wide / wide.sum(axis=0)], dtype=np.float32)
+    return banks, liftered_dct(BANDS).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,10 @@ class Analysis:
 
     @classmethod
     def of(cls, piece: Piece) -> "Analysis":
-        bank, dct, wide = _matrices()
-        bands = np.log(piece.power @ bank)
-        peakiness = np.log(piece.power @ wide) - np.log(piece.power) @ wide
+        banks, dct = _matrices()
+        logs = np.log(piece.power @ banks)
+        bands = logs[:, : len(dct)]
+        peakiness = logs[:, len(dct) :] - np.log(piece.power) @ banks[:, len(dct) :]
         return cls(piece, bands, bands @ dct, peakiness)
 
 

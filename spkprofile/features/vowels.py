@@ -8,7 +8,7 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.features.formants import NUM_FORMANTS, track_formants
 from spkprofile.features.phones import VOWELS, Phone
-from spkprofile.features.pitch import track_pitch
+from spkprofile.features.pitch import LOW_RATE, track_pitch
 from spkprofile.features.spotter import RATE, shipped_spotter
 
 # A row of tokens. The vowel is its place in VOWELS; a frequency of 0 was not measurable.
@@ -20,8 +20,8 @@ PAPER_VOWELS = ("AA", "AE", "AO", "IY")
 LEAST_TRACK_FRAMES = 3
 
 
-def measure_vowels(samples: Array, narrowband: bool = False) -> Array:
-    """Spot and measure the vowels of 16 kHz samples: (tokens, COLUMNS).
+def measure_vowels(samples: Array, low_band: Array, narrowband: bool = False) -> Array:
+    """Spot and measure the vowels of 16 kHz samples, given their low band: (tokens, COLUMNS).
 
     Formants are tracked in the vowels alone, which is several times quicker than a whole track.
     """
@@ -32,7 +32,7 @@ def measure_vowels(samples: Array, narrowband: bool = False) -> Array:
         [np.arange(a + FRAME_SECONDS / 2, b, FRAME_SECONDS) for a, b, _ in vowels]
     )
     formants = track_formants(samples, RATE, times, narrowband=narrowband)
-    return tokens_of(vowels, samples, RATE, times, formants)
+    return tokens_of(vowels, low_band, LOW_RATE, times, formants)
 
 
 def tokens_of(

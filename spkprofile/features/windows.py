@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.audio.spectrum import powers
 from spkprofile.features.mfcc import MfccOptions
 
 
@@ -39,14 +40,10 @@ def fft_size(taper: Array) -> int:
 
 def power_spectra(samples: Array, rate: float, times: Array, taper: Array) -> Array:
     """Of tapered windows without their DC offset: (T, fft_size // 2 + 1)."""
-    from scipy.fft import rfft
-
     length = len(taper)
     frames = windows_at(samples, rate, times, fft_size(taper))
     window = frames[:, (frames.shape[1] - length) // 2 :][:, :length]
     padded_taper = np.zeros(frames.shape[1], np.float32)
     padded_taper[(frames.shape[1] - length) // 2 :][:length] = taper
     frames -= (np.einsum("ij->i", window) / length)[:, None]
-    frames *= padded_taper
-    power = np.abs(rfft(frames))
-    return np.square(power, out=power)
+    return powers(frames, padded_taper)

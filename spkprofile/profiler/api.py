@@ -22,8 +22,7 @@ class Profiler:
 
     def __init__(self, model: Model) -> None:
         model.front_end.require_only_audio()
-        if model.front_end.runs_encoder:
-            model.front_end.load_encoder()
+        model.front_end.load_encoder()
         self.model = model
 
     @classmethod

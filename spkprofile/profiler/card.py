@@ -18,6 +18,7 @@ from spkprofile.profiler.model import ENDS
 from spkprofile.recipe.augment import first_copies
 from spkprofile.systems.both_sexes import CORPORA, Origins
 from spkprofile.systems.sex import FEMALE
+from spkprofile.targets import with_unit
 
 Scores = Sequence[tuple[Sequence[str], Assessment]]
 SCORE_HEADINGS = (
@@ -45,7 +46,7 @@ def model_card(
 
     def section(part: Trained, target: str) -> dict[str, object]:
         return {
-            "title": f"{target} ({manifest.units[target]})".removesuffix(" ()"),
+            "title": with_unit(target, manifest.units[target]),
             "about": {key: _plain(text) for key, text in part.about.items()},
             "members": part.combined.options.members,
             "population": _population(part, target),
@@ -146,4 +147,5 @@ def _sex_accuracy(part: Trained) -> Iterator[str]:
     speakers = [speaker for speaker in female if speaker in given]
     right = np.array([(female[s] > 0.5) == (given[s] == "f") for s in speakers])
     for corpus, rows in _groups(part, speakers, _are_originals(part, speakers)):
-        yield f"{right[rows].mean():.1%} of the {rows.sum()} speakers of {_plain(corpus)}"
+        whose = "every corpus" if corpus == "all" else _plain(corpus)
+        yield f"{right[rows].mean():.1%} of the {rows.sum()} speakers of {whose}"

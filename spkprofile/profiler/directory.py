@@ -21,7 +21,7 @@ class Directory:
         self, model: Model, data: DataDir, embeddings: Path | None = None, use_sex: bool = True
     ) -> None:
         """Sex is as in spk2gender, where that gives it and `use_sex`."""
-        self.model = model
+        self.model, self.path = model, data.path
         self._stored = model.front_end.stored(data, embeddings)
         self._sources = data.sources() if model.front_end.hears else {}
         utts = self._sources or data.table("feats.scp")

@@ -12,6 +12,7 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.directory import Directory
 from spkprofile.profiler.model import ENDS, Model, Profile
 from spkprofile.progress import progress
+from spkprofile.recipe.extract import account_for
 from spkprofile.recipe.jobs import Needs, Runner
 
 Profiles = dict[str, list[Profile]]  # by level
@@ -24,16 +25,18 @@ def decode(
 
     def run_job(groups: Sequence[list[str]]) -> list[tuple[list[Profile], list[Profile]]]:
         directory = load()
-        if directory.model.front_end.runs_encoder:
-            directory.model.front_end.load_encoder()
+        directory.model.front_end.load_encoder()
         return [directory.profiles(utts) for utts in progress(groups, len(groups), "decoding")]
 
-    shares = jobs.split(load().speaker_groups())
-    results = jobs.map(run_job, shares, log_path, Needs(gpu=gpu, modules=("scipy.fft",)))
-    return {
+    directory = load()
+    results = jobs.map(run_job, jobs.split(directory.speaker_groups()), log_path, Needs(gpu=gpu))
+    profiles = {
         level: [profile for job in results for group in job for profile in group[index]]
         for index, level in enumerate(LEVELS)
     }
+    lost = {row.id: row.note for row in profiles["utt"] if row.speech_s is None}
+    account_for(lost, len(profiles["utt"]), directory.path)
+    return profiles
 
 
 def assessments(

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from spkprofile.errors import NotApplicable, UserError
+from spkprofile.evaluation.scores import BASELINE
 from spkprofile.features.encoder import ENCODER
 from spkprofile.features.speech import CONDITIONS
 from spkprofile.features.supervector import MIXTURES
@@ -15,7 +16,7 @@ from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_table
 from spkprofile.models.ubm import Ubm
 from spkprofile.profiler.manifest import FRONT_END, SEX, Manifest, Rule, checksum
-from spkprofile.profiler.part import BASELINE, COMBINED
+from spkprofile.profiler.part import COMBINED
 from spkprofile.recipe.fingerprints import currency_check
 from spkprofile.systems.base import load_models
 from spkprofile.systems.combined import Combined
@@ -48,7 +49,7 @@ class Trained:
     def name(self) -> str:
         return "_".join(self.targets)
 
-    @property
+    @cached_property
     def about(self) -> dict[str, str]:
         """The corpus, as its preparation described it."""
         path = self.train.path.resolve().parent / "corpus"

@@ -55,8 +55,9 @@ class FrontEnd:
                 " Give steps/decode.py a data directory that has them."
             )
 
-    def load_encoder(self) -> Encoder:
-        if not self._encoder:
+    def load_encoder(self) -> Encoder | None:
+        """The model's encoder, if it runs one. Only the first call is slow."""
+        if self.runs_encoder and not self._encoder:
             name, options = self._encoder_name or self._about["name"], self._about["options"]
             encoder = Encoder(name, from_json(EncoderOptions, options), self._device)
             if not np.allclose(encoder.probe(), self._about["probe"], atol=PROBE_TOLERANCE):
@@ -74,8 +75,8 @@ class FrontEnd:
             measures["supervector"] = self._mixtures.supervector(speech.analyses)
         if "vowels" in self.reads:
             measures["vowels"] = speech.vowels()
-        if self.runs_encoder:
-            measures["embedding"] = self.load_encoder()(speech.pieces)
+        if encoder := self.load_encoder():
+            measures["embedding"] = encoder(speech.pieces)
         if self._ubm:
             gain = min(piece.gain for piece in speech.pieces)
             if not USUAL_GAINS[0] < gain < USUAL_GAINS[1]:
@@ -106,9 +107,7 @@ class FrontEnd:
             )
         vectors = ScpTable(embeddings) if embeddings else {}
         tables = []
-        if self.hears:
-            data.sources()
-        elif self._ubm:
+        if self._ubm and not self.hears:
             tables = [FrameTable(data, options) for options in (self._ubm.frame_options, STATIC)]
             self._ubm.require_fit(np.vstack(sample_of(tables[0])), data / "feats.scp")
         vad = {} if self.hears else ScpTable(data / "vad.scp")

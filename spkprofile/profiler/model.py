@@ -116,13 +116,15 @@ class Model:
 
 def _ranges(part: Part, voices: Sequence[Voice], female: Array) -> Array:
     """(3, voices, targets), with each sex's model weighted by its probability."""
-    stretches = [measures for voice in voices for measures in voice.stretches]
-    numbers = np.repeat(np.arange(len(voices)), [len(voice.stretches) for voice in voices])
     if len(part.means) > 1:
-        men, women = (part.ranges(stretches, numbers, sex) for sex in "mf")
-        return mixed_ranges(men, women, female[:, None])
+        sexes, rows = np.argwhere([female < 1, female > 0]).T.tolist()
+        both = np.full((3, 2, len(voices), len(part.targets)), np.nan)
+        both[:, sexes, rows] = part.ranges(
+            [voices[row].stretches for row in rows], ["mf"[sex] for sex in sexes]
+        )
+        return mixed_ranges(both[:, 0], both[:, 1], female[:, None])
     (cohort,) = part.means
-    ranges = part.ranges(stretches, numbers, cohort)
+    ranges = part.ranges([voice.stretches for voice in voices], [cohort] * len(voices))
     if cohort != EVERYONE:
         ranges[:, female > 0.5 if cohort == "m" else female < 0.5] = np.nan
     return ranges

@@ -48,7 +48,7 @@ class Needs:
     modules: tuple[str, ...] = ()  # slow to import, so local jobs inherit them
 
 
-MODEST, FFT = Needs(), Needs(modules=("scipy.fft",))
+MODEST = Needs()
 
 
 @dataclass(frozen=True)

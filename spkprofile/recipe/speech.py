@@ -20,7 +20,7 @@ from spkprofile.recipe.augment import ranks_of
 from spkprofile.recipe.conditions import Condition
 from spkprofile.recipe.extract import Rows, extract
 from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import FFT, Needs, Runner
+from spkprofile.recipe.jobs import Needs, Runner
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def train_mixtures(
         return Mixtures.train(pieces, options, seed)
 
     with step.staging() as out:
-        jobs.call(train, step.log_path, FFT).save(out / MIXTURES)
+        jobs.call(train, step.log_path).save(out / MIXTURES)
 
 
 def make_voice(data: DataDir, folder: Path, vowels: bool, jobs: Runner) -> None:
@@ -75,7 +75,7 @@ def make_voice(data: DataDir, folder: Path, vowels: bool, jobs: Runner) -> None:
 
     with step.staging() as out:
         compute = partial(_rows, sources, measure)
-        extract(step, out, jobs, list(sources), compute, tables + ["vowels"] * vowels, FFT)
+        extract(step, out, jobs, list(sources), compute, tables + ["vowels"] * vowels)
         if silent := len(sources) - len(ScpTable(out / "facts.scp")):
             step.note(f"{data.path}: no speech was found in {silent} of {len(sources)} utterances.")
 

@@ -24,7 +24,7 @@ from spkprofile.progress import progress
 from spkprofile.recipe.conditions import SHORT, Condition
 from spkprofile.recipe.extract import Rows, account_for, extract
 from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import FFT, Runner
+from spkprofile.recipe.jobs import Runner
 from spkprofile.settings import read_settings, require
 from spkprofile.text import some_of
 
@@ -164,7 +164,7 @@ def make_vowel_table(data: DataDir, options: VowelOptions, jobs: Runner) -> None
             ({utt: sources[utt] for utt in utts}, {u: known[u] for u in utts if u in known})
             for utts in jobs.split([utt for utt in data.utt2spk if utt in sources])
         ]
-        parts = jobs.map(measure, shares, step.log_path, FFT)
+        parts = jobs.map(measure, shares, step.log_path)
         results = {utt: result for part in parts for utt, result in part.items()}
         tokens = {utt: found for utt, found in results.items() if not isinstance(found, str)}
         lost = {utt: why for utt, why in results.items() if isinstance(why, str)}

@@ -9,13 +9,13 @@ from references import call, kaldi, need
 
 from spkprofile.audio.read import (
     audio_info,
-    is_narrowband,
     read_audio,
     read_utterances,
     resample,
     stream_audio,
 )
 from spkprofile.audio.recording import file_entry
+from spkprofile.audio.spectrum import is_narrowband, powers
 from spkprofile.audio.synthesis import draw_voice, speak
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import Source
@@ -165,6 +165,14 @@ def test_what_cannot_be_read_says_why(tmp_path):
     for name, reason in (reasons | {"fifo.wav": "regular", "absent.wav": "No such"}).items():
         assert reason in str(read_one(tmp_path / name))
         assert name in str(read_one(tmp_path / name))
+
+
+@pytest.mark.parametrize("size", [500, 512, 689])
+def test_powers_are_those_of_the_dfts_definition(size):
+    windows, taper = np.random.default_rng(0).normal(size=(5, size)), np.hamming(size)
+    dft = np.exp(-2j * np.pi * np.outer(np.arange(size), np.arange(size // 2 + 1)) / size)
+    found = powers(windows.astype("f4"), taper.astype("f4"))
+    np.testing.assert_allclose(found, np.abs(windows * taper @ dft) ** 2, rtol=1e-3)
 
 
 def test_telephone_band_is_told_from_wide_band_after_upsampling():

@@ -16,6 +16,7 @@ from spkprofile.features.phones import (
     vowel_of,
     vowels_among,
 )
+from spkprofile.features.pitch import low_band
 from spkprofile.features.vowel_table import read_vowel_table, write_vowel_table
 from spkprofile.features.vowels import (
     fitted_tracks,
@@ -25,6 +26,10 @@ from spkprofile.features.vowels import (
     trimmed_tracks,
 )
 from spkprofile.models.weights import save_weights
+
+
+def measured(samples):
+    return measure_vowels(samples, low_band(samples, 16000))
 
 
 def babble(seed, seconds=3):
@@ -172,15 +177,15 @@ def test_a_spotter_learns_and_its_forward_pass_is_torchs(tmp_path):
 @pytest.mark.parametrize("gain", [1e-3, 30])
 def test_measured_vowels_do_not_depend_on_level(gain):
     samples, _ = babble(0)
-    tokens = measure_vowels(samples)
+    tokens = measured(samples)
     assert len(tokens) >= 3
-    np.testing.assert_allclose(measure_vowels(gain * samples), tokens, rtol=0.002)
+    np.testing.assert_allclose(measured(gain * samples), tokens, rtol=0.002)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("samples", [np.zeros(0), np.ones(50), np.zeros(16000), np.ones(16000)])
 def test_nothing_is_measured_in_nothing(samples):
-    assert measure_vowels(samples.astype(np.float32)).shape == (0, 8)
+    assert measured(samples.astype(np.float32)).shape == (0, 8)
 
 
 def test_alignment_finds_synthetic_vowels_where_they_are():

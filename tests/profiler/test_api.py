@@ -9,6 +9,7 @@ from signals import talk
 from spkprofile import Profiler
 from spkprofile.errors import UserError
 from spkprofile.profiler import listen
+from spkprofile.profiler.model import Voice
 
 RATE = 16000
 MAN, WOMAN = talk("m", 7), talk("f", 7, seed=1)
@@ -36,6 +37,19 @@ def test_a_profile_has_the_documented_columns_and_ordered_ranges(base):
     assert 165 < man.height < 195 and man.height_lo < man.height < man.height_hi
     assert man.age_lo < man.age < man.age_hi
     assert base.predict(MAN, RATE, sex="Female").height < man.height - 5
+
+
+def test_voices_of_given_and_unknown_sex_get_together_what_they_get_alone(base):
+    cases = [(MAN, "f"), (WOMAN, None), (MAN, "m"), (WOMAN, "m"), (MAN, None)]
+    measure = base.model.front_end.measure
+    voices = [Voice("", [measure((32768 * x).astype("f4"), RATE)], sex) for x, sex in cases]
+    together = base.model.profiles(voices)
+    for profile, (samples, sex) in zip(together, cases, strict=True):
+        assert numbers(profile) == same(base.predict(samples, RATE, sex), 0.01)
+    woman, _, man, _, either = together
+    assert either.height == pytest.approx(
+        man.height + either.p_female * (woman.height - man.height)
+    )
 
 
 @pytest.mark.parametrize(

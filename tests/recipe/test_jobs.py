@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 from references import ROOT, call
+from threadpoolctl import threadpool_info
 
 from spkprofile.errors import UserError
 from spkprofile.recipe.jobs import Needs, Runner
 from spkprofile.recipe.logs import collected_notes
+from spkprofile.recipe.processes import available_cores
 
 RUN = ROOT / "utils/run.py"
 LOG = Path("log/x.log")
@@ -33,6 +35,26 @@ def test_results_come_in_order_with_their_notes(runner):
         assert runner.map(square, [1, 2, 3], LOG.absolute()) == [1, 4, 9]
     assert notes == ["scaled down"]
     assert "scaled down" in Path("log/x.3.log").read_text()
+
+
+def test_jobs_and_their_threads_fit_the_cores(runner, monkeypatch):
+    def threads(_):
+        import scipy.linalg  # noqa: F401  (a BLAS that loads after the job has started)
+
+        return max(pool["num_threads"] for pool in threadpool_info())
+
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.setenv(name, "64")
+    assert runner.map(threads, [1, 2], LOG) == [1, 1]
+    assert runner.call(lambda: threads(1), LOG, Needs(threads=999)) <= available_cores()
+
+
+def test_more_jobs_than_cores_share_the_workers(tmp_path):
+    count = available_cores() + 3
+    workers = Runner(count).map(
+        lambda _: time.sleep(0.1) or os.getpid(), range(count), tmp_path / LOG
+    )
+    assert len(set(workers)) <= available_cores()
 
 
 def test_a_failed_job_fails_the_step(runner):
