@@ -6,17 +6,18 @@ for it. A final.dubm that you put in OUT yourself is borrowed, not replaced.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from spkprofile.arrays import Array
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.errors import UserError
-from spkprofile.features.frames import FrameOptions, FrameTable
+from spkprofile.features.frames import FrameOptions, FrameTable, runs_of
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.models.gmm import DiagGmm, Moments, train_gmm
+from spkprofile.models.gmm import SHARE, DiagGmm, Moments, train_gmm
 from spkprofile.models.ubm import (
     FRAME_OPTIONS,
     MIXTURE,
@@ -47,15 +48,17 @@ def train(table: FrameTable, options: UbmOptions, seed: int, jobs: Runner, logs:
 
     gmm = jobs.call(train_on_sample, logs, Needs(threads=min(jobs.nj, 4)))
 
+    def usable(utts: Sequence[str]) -> Iterator[Array]:
+        for utt in utts:
+            if not isinstance(frames := table.attempt(utt), UserError):
+                check_dimension(frames, gmm.means.shape[1], utt)
+                yield frames
+
     def accumulate(utts: Sequence[str]) -> list[Moments]:
-        sums = []
+        nothing, sums = gmm.moments(gmm.means[:0]), []
         for first in range(0, len(utts), UTTS_A_SUM):
-            usable = [np.empty((0, gmm.means.shape[1]), np.float32)]
-            for utt in utts[first : first + UTTS_A_SUM]:
-                if not isinstance(frames := table.attempt(utt), UserError):
-                    check_dimension(frames, gmm.means.shape[1], utt)
-                    usable.append(frames)
-            sums.append(gmm.moments(np.concatenate(usable)))
+            runs = runs_of(usable(utts[first : first + UTTS_A_SUM]), SHARE)
+            sums.append(sum((gmm.moments(np.concatenate(run)) for run in runs), nothing))
         return sums
 
     shares = jobs.split(list(table), UTTS_A_SUM)

@@ -105,6 +105,18 @@ def prepare_frames(
     return frames
 
 
+def runs_of(utterances: Iterable[Array], least: int) -> Iterator[list[Array]]:
+    """Consecutive utterances, gathered until they have `least` frames: one call serves them all."""
+    run, frames = [], 0
+    for utterance in utterances:
+        run.append(utterance)
+        if (frames := frames + len(utterance)) >= least:
+            yield run
+            run, frames = [], 0
+    if run:
+        yield run
+
+
 def sample_of(table: Mapping[str, Array], count: int = 100) -> list[Array]:
     """The readable entries among `count` that are spread evenly over the table."""
     entries, problem = [], "there are none."

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from spkprofile.arrays import Array
+from spkprofile.features.frames import sample_of
 from spkprofile.models.gmm import LOWEST_LOGIT, DiagGmm
 from spkprofile.models.network_options import PosteriorNetOptions
 from spkprofile.models.training import (
@@ -23,7 +24,7 @@ from spkprofile.models.training import (
 from spkprofile.models.weights import load_weights, save_weights
 from spkprofile.progress import progress
 
-SHUFFLED_UTTS = 1000  # whose frames are in memory, and mixed, at one time
+SHUFFLED_UTTS, SHUFFLED_FRAMES = 1000, 1_000_000  # about the most in memory, and mixed, at one time
 BLOCK = 2048  # frames in one forward pass
 
 log = logging.getLogger(__name__)
@@ -96,7 +97,9 @@ def _batches(
 ) -> Iterator[tuple[float, Array]]:
     """One epoch's shuffled batches, each with the share of the epoch that is over."""
     utts = random.permutation(sorted(frames))
-    groups = np.array_split(utts, -(-len(utts) // SHUFFLED_UTTS))
+    usual_length = np.mean([len(each) for each in sample_of(frames)])
+    at_once = int(np.clip(SHUFFLED_FRAMES / usual_length, 1, SHUFFLED_UTTS))
+    groups = np.array_split(utts, -(-len(utts) // at_once))
     for number, group in enumerate(groups):
         pool = np.concatenate([frames[utt] for utt in group.tolist()])
         batches = np.array_split(random.permutation(len(pool)), max(1, len(pool) // size))

@@ -1,12 +1,13 @@
 """One mixture for each class of neighbouring values (Williams and Hansen 2013)."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.features.frames import runs_of
 from spkprofile.models.gmm import DiagGmm, GmmOptions, Moments, train_gmm
 from spkprofile.models.weights import Weights
 from spkprofile.settings import require, require_positive
@@ -137,7 +138,8 @@ class GmmHdbc(System):
         mixtures = [self._mixtures(number) for number in range(len(self.heads))]
         totals: list[list[Array]] = [[] for _ in mixtures]
         counts = []
-        for frames, lengths in _runs(batch):
+        for run in runs_of((x[:, CEPSTRA] for x in batch.arrays()), SCORED_AT_ONCE):
+            frames, lengths = np.vstack(run), list(map(len, run))
             counts += lengths
             for gmms, parts in zip(mixtures, totals, strict=True):
                 scores = np.transpose([gmm.log_likelihoods(frames) for gmm in gmms])
@@ -167,13 +169,3 @@ class GmmHdbc(System):
         return np.array(
             [self.weights[f"{number}.centres"][best], sure, edges[best], edges[best + 1]]
         )
-
-
-def _runs(batch: Batch) -> Iterator[tuple[Array, list[int]]]:
-    """Consecutive utterances' cepstra joined, with their lengths: one call scores them all."""
-    parts: list[Array] = []
-    for row, frames in enumerate(batch.arrays(), 1):
-        parts.append(frames[:, CEPSTRA])
-        if sum(map(len, parts)) >= SCORED_AT_ONCE or row == len(batch):
-            yield np.vstack(parts), list(map(len, parts))
-            parts = []

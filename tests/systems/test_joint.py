@@ -7,6 +7,7 @@ from scipy.special import softmax
 from signals import write_arrays
 
 from spkprofile.kaldi.archives import ScpTable
+from spkprofile.models import posterior_net
 from spkprofile.models.gmm import GmmOptions, first_order_stats, train_gmm
 from spkprofile.models.joint_net import rescale, train_joint_net
 from spkprofile.models.network_options import JointNetOptions, PosteriorNetOptions
@@ -137,3 +138,11 @@ def test_a_random_start_begins_near_the_mean_and_knows_nothing(world):
     estimates = np.array([network.estimate(x, OPTIONS)[0][1] for x in batch.arrays()])
     errors, spread = estimates - batch.labels["b"], batch.labels["b"].std()
     assert 0.5 * spread < np.sqrt(np.mean(errors**2)) < 2 * spread
+
+
+def test_long_utterances_are_not_all_in_memory_at_once(monkeypatch):
+    frames = {f"u{n}": np.full((5000, 2), n, "f4") for n in range(40)}
+    monkeypatch.setattr(posterior_net, "SHUFFLED_FRAMES", 20_000)
+    batches = [batch for _, batch in posterior_net._batches(frames, 500, np.random.default_rng(0))]
+    assert max(len(np.unique(batch)) for batch in batches) == 4
+    assert np.bincount(np.vstack(batches)[:, 0].astype(int)).tolist() == [5000] * 40
