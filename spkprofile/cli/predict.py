@@ -7,10 +7,9 @@ What cannot be estimated is empty, with the reason in `note`. The exit status is
 no estimate at all.
 """
 
-import multiprocessing
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,19 +22,14 @@ from spkprofile.profiler.model import Model, Profile
 from spkprofile.profiler.segments import Segments
 from spkprofile.progress import progress
 from spkprofile.recipe.processes import (
+    ForkedPool,
     available_cores,
-    become_worker,
     keep_freed_memory,
     use_threads,
 )
 from spkprofile.sexes import parse_sex
 
 MOST_AT_ONCE = 32  # recordings
-_shared: list[Callable[[int], list[Profile]]] = []  # forked workers inherit it, with the model
-
-
-def _run_shared(group: int) -> list[Profile]:
-    return _shared[0](group)
 
 
 def _profiles(model: Model, work: Sequence[Hearing], sex: str | None, nj: int) -> Iterator[Profile]:
@@ -53,11 +47,11 @@ def _profiles(model: Model, work: Sequence[Hearing], sex: str | None, nj: int) -
     if workers == 1:
         yield from (row for n in progress(range(count), count, "predict") for row in run_group(n))
         return
-    _shared[:] = [run_group]
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), become_worker)
+    pool = ForkedPool(workers, run_group)
     try:
-        for rows in progress(pool.map(_run_shared, range(count)), count, "predict"):
-            yield from rows
+        waiting = deque(map(pool.start, range(count)))
+        for _ in progress(range(count), count, "predict"):
+            yield from waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from spkprofile.kaldi.tables import read_rows
 
 ABSENT = "absent"
 LARGEST_HASHED = 64 << 20  # bytes
+PLACE_IN_ARCHIVE = re.compile(r":\d+(\[.*\])?$")
 BULK_SUFFIXES = {".ark", ".wav"}
 
 
@@ -44,10 +46,12 @@ def _hash(parts: Iterable[bytes]) -> str:
 
 def _stamp(path: str) -> bytes:
     name = os.fsencode(os.path.basename(path))
-    if not os.path.isfile(path):
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
         return name
-    status = os.stat(path)
-    return b"%s %d %d" % (name, status.st_size, status.st_mtime_ns)
+    is_file = stat.S_ISREG(status.st_mode)
+    return b"%s %d %d" % (name, status.st_size, status.st_mtime_ns) if is_file else name
 
 
 def _listed_files(scp: Path) -> list[str]:
@@ -56,7 +60,7 @@ def _listed_files(scp: Path) -> list[str]:
         if entry.endswith("|"):
             files.update(word.strip("'\"") for word in re.findall(r"'[^']*'|\"[^\"]*\"|\S+", entry))
         else:
-            files.add(re.sub(r":\d+(\[.*\])?$", "", entry))
+            files.add(PLACE_IN_ARCHIVE.sub("", entry))
     return sorted(files)
 
 

@@ -1,7 +1,7 @@
 """Running functions as jobs: on local cores, or through a launcher that follows Kaldi's contract.
 
-Functions travel by cloudpickle, in a private folder that lasts as long as the call. What a job
-logs as a warning is repeated by the step that started it.
+Through a launcher, functions travel by cloudpickle, in a private folder that lasts as long as the
+call. What a job logs as a warning is repeated by the step that started it.
 """
 
 import importlib
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
@@ -26,8 +26,8 @@ from spkprofile.errors import UserError
 from spkprofile.progress import NO_BAR
 from spkprofile.recipe.logs import collected_notes, end_of, logged_to, package_log
 from spkprofile.recipe.processes import (
+    ForkedPool,
     available_cores,
-    become_worker,
     end_with_parent,
     keep_freed_memory,
     use_threads,
@@ -35,6 +35,7 @@ from spkprofile.recipe.processes import (
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Task = Callable[[], Any]
 log = logging.getLogger(__name__)
 
 
@@ -83,28 +84,27 @@ class Runner:
         """One job an item. With `log_path` x.log, job 3 logs to x.3.log."""
         if not items:
             return []
-        tasks = [cloudpickle.dumps((partial(function, item), needs.threads)) for item in items]
-        logs = [log_path.with_suffix(f".{job}.log") for job in range(1, len(tasks) + 1)]
+        logs = [log_path.with_suffix(f".{job}.log") for job in range(1, len(items) + 1)]
         log_path.parent.mkdir(parents=True, exist_ok=True)
         if self.cmd:
-            outcomes = self._launch(tasks, logs, log_path, needs)
+            outcomes = self._launch(function, items, logs, log_path, needs)
         else:
-            outcomes = self._fork(tasks, logs, needs)
+            outcomes = self._fork([partial(function, item) for item in items], logs, needs)
         for note in dict.fromkeys(note for outcome in outcomes for note in outcome.notes):
             log.warning("%s", note)
         return [outcome.value for outcome in outcomes]
 
-    def _fork(self, tasks: list[bytes], logs: list[Path], needs: Needs) -> list[Outcome]:
+    def _fork(self, tasks: Sequence[Task], logs: list[Path], needs: Needs) -> list[Outcome]:
         for module in needs.modules:
             importlib.import_module(module)
         workers = min(self.nj, len(tasks), max(1, available_cores() // needs.threads))
-        context = multiprocessing.get_context("fork")
-        with ProcessPoolExecutor(workers, context, _become_worker) as pool:
+
+        def run_job(job: int) -> Outcome | None:
+            return _run_forked(tasks[job], needs.threads, logs[job], show_bar=job % workers == 0)
+
+        with ForkedPool(workers, run_job) as pool:
             try:
-                futures = {
-                    pool.submit(_run_forked, task, path, job % workers == 0): path
-                    for job, (task, path) in enumerate(zip(tasks, logs, strict=True))
-                }
+                futures = {pool.start(job): path for job, path in enumerate(logs)}
                 for future in as_completed(futures):
                     try:
                         _check(future.result(), futures[future])
@@ -117,7 +117,12 @@ class Runner:
         return [_check(future.result(), path) for future, path in futures.items()]
 
     def _launch(
-        self, tasks: list[bytes], logs: list[Path], log_path: Path, needs: Needs
+        self,
+        function: Callable[[Item], Any],
+        items: Sequence[Item],
+        logs: list[Path],
+        log_path: Path,
+        needs: Needs,
     ) -> list[Outcome]:
         launcher = shlex.split(self.cmd)
         wanted = {"--num-threads": needs.threads, "--mem": needs.memory, "--gpu": int(needs.gpu)}
@@ -132,13 +137,14 @@ class Runner:
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         with tempfile.TemporaryDirectory(prefix=".jobs", dir=log_path.parent) as name:
             folder = Path(os.path.relpath(name))
-            for job, task in enumerate(tasks, 1):
-                (folder / f"{job}.task").write_bytes(task)
+            (folder / "function").write_bytes(cloudpickle.dumps((function, needs.threads)))
+            for job, item in enumerate(items, 1):
+                (folder / f"{job}.item").write_bytes(cloudpickle.dumps(item))
                 logs[job - 1].unlink(missing_ok=True)
             (folder / "job.py").write_text(JOB_SCRIPT.format(root=str(Path(__file__).parents[2])))
-            jobs = [f"JOB=1:{len(tasks)}", f"{stem}.JOB.log", "python3", f"{folder}/job.py", "JOB"]
+            jobs = [f"JOB=1:{len(items)}", f"{stem}.JOB.log", "python3", f"{folder}/job.py", "JOB"]
             status = _run_launcher([*launcher, *jobs], {**os.environ, "PATH": path})
-            results = [folder / f"{job}.result" for job in range(1, len(tasks) + 1)]
+            results = [folder / f"{job}.result" for job in range(1, len(items) + 1)]
             outcomes = [cloudpickle.loads(r.read_bytes()) if r.exists() else None for r in results]
         checked = [_check(*job) for job in zip(outcomes, logs, strict=True)]
         if status:
@@ -149,7 +155,7 @@ class Runner:
 JOB_SCRIPT = """import pathlib, sys
 sys.path.append({root!r})
 from spkprofile.recipe.jobs import run_launched
-run_launched(pathlib.Path(__file__).with_name(sys.argv[1] + ".task"))
+run_launched(pathlib.Path(__file__).with_name(sys.argv[1] + ".item"))
 """
 
 
@@ -174,19 +180,12 @@ def _check(outcome: Outcome | None, log_path: Path) -> Outcome:
     return outcome
 
 
-def _become_worker() -> None:
-    become_worker()
-    package_log.handlers.clear()
-    package_log.propagate = False
-
-
-def _run(task: bytes) -> Outcome | None:
-    function, threads = cloudpickle.loads(task)
+def _run(task: Task, threads: int) -> Outcome | None:
     use_threads(threads)
     keep_freed_memory()
     try:
         with collected_notes() as notes:
-            return Outcome(function(), notes)
+            return Outcome(task(), notes)
     except (UserError, OSError) as error:
         log.error("%s", error)
         return Outcome(error=error)
@@ -195,18 +194,21 @@ def _run(task: bytes) -> Outcome | None:
         return None
 
 
-def _run_forked(task: bytes, log_path: Path, show_bar: bool) -> Outcome | None:
+def _run_forked(task: Task, threads: int, log_path: Path, show_bar: bool) -> Outcome | None:
+    package_log.handlers.clear()
+    package_log.propagate = False
     os.environ.pop(NO_BAR, None)
     if not show_bar:
         os.environ[NO_BAR] = "1"
     with logged_to(log_path, shlex.join(sys.argv)):
-        return _run(task)
+        return _run(task, threads)
 
 
-def run_launched(task: Path) -> None:
+def run_launched(item: Path) -> None:
     """The far side of `Runner._launch`. The launcher captures the log."""
     package_log.addHandler(logging.StreamHandler())
-    outcome = _run(task.read_bytes())
-    task.with_suffix(".partial").write_bytes(cloudpickle.dumps(outcome))
-    task.with_suffix(".partial").replace(task.with_suffix(".result"))
+    function, threads = cloudpickle.loads(item.with_name("function").read_bytes())
+    outcome = _run(partial(function, cloudpickle.loads(item.read_bytes())), threads)
+    item.with_suffix(".partial").write_bytes(cloudpickle.dumps(outcome))
+    item.with_suffix(".partial").replace(item.with_suffix(".result"))
     sys.exit(outcome is None or outcome.error is not None)

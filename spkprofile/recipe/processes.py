@@ -1,9 +1,13 @@
 """Cores, threads, and processes that end with their parent."""
 
 import ctypes
+import multiprocessing
 import os
 import signal
 import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from typing import Any, ClassVar
 
 from threadpoolctl import threadpool_limits
 
@@ -40,11 +44,28 @@ def end_with_parent() -> None:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def become_worker() -> None:
-    """In a forked process: Ctrl-C, a kill or the parent's death ends it at once, and quietly."""
+class ForkedPool(ProcessPoolExecutor):
+    """Runs `task` on numbers. The workers inherit it, so nothing that it holds is copied."""
+
+    task: ClassVar[Callable[[int], Any]]  # set in the workers only
+
+    def __init__(self, workers: int, task: Callable[[int], Any]) -> None:
+        super().__init__(workers, multiprocessing.get_context("fork"), _become_worker, (task,))
+
+    def start(self, number: int) -> Future[Any]:
+        return self.submit(_run_task, number)
+
+
+def _become_worker(task: Callable[[int], Any]) -> None:
+    """Ctrl-C, a kill or the parent's death ends a worker at once, and quietly."""
+    ForkedPool.task = task
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     end_with_parent()
+
+
+def _run_task(number: int) -> Any:
+    return ForkedPool.task(number)
 
 
 def exit_on_sigterm() -> None:
