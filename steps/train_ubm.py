@@ -17,7 +17,7 @@ from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.errors import UserError
 from spkprofile.features.frames import FrameOptions, FrameTable, runs_of
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.models.gmm import SHARE, DiagGmm, Moments, train_gmm
+from spkprofile.models.gmm import DiagGmm, Moments, train_gmm
 from spkprofile.models.ubm import (
     FRAME_OPTIONS,
     MIXTURE,
@@ -33,6 +33,7 @@ from spkprofile.recipe.jobs import Needs, Runner
 from spkprofile.recipe.processes import available_cores
 from spkprofile.settings import write_settings
 
+FRAMES_AT_ONCE = 8192
 UTTS_A_SUM = 128  # whatever --nj is, so that the result does not depend on it
 
 log = logging.getLogger("spkprofile.ubm")
@@ -57,7 +58,7 @@ def train(table: FrameTable, options: UbmOptions, seed: int, jobs: Runner, logs:
     def accumulate(utts: Sequence[str]) -> list[Moments]:
         nothing, sums = gmm.moments(gmm.means[:0]), []
         for first in range(0, len(utts), UTTS_A_SUM):
-            runs = runs_of(usable(utts[first : first + UTTS_A_SUM]), SHARE)
+            runs = runs_of(usable(utts[first : first + UTTS_A_SUM]), FRAMES_AT_ONCE)
             sums.append(sum((gmm.moments(np.concatenate(run)) for run in runs), nothing))
         return sums
 

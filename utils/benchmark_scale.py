@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time every stage on a corpus and on ten times as much, and print the growth.
+"""Time every stage on one core, on all cores, and on ten times the speech.
 
   utils/benchmark_scale.py --target age /scratch/scale data/train data/test
 
@@ -7,7 +7,10 @@ Both corpora are copies of the data directories at slightly changed speeds. Copi
 land on both sides of the split, so the runs' scores mean nothing. Linux only.
 """
 
+import os
 from pathlib import Path
+
+from tabulate import tabulate
 
 from spkprofile.benchmark.scale import run_recipe, write_copies
 from spkprofile.cli.step import Parser, run
@@ -25,20 +28,25 @@ def main() -> None:
     args = parser.parse_args()
     if args.work.exists():
         raise UserError(f"{args.work} exists. Give a new folder.")
-    sources, hours, runs = [DataDir(path) for path in args.data], [], []
-    for copies in (1, args.times):
-        folder = args.work / f"x{copies}"
-        hours.append(write_copies(sources, copies, args.target, folder / "corpus"))
-        runs.append(run_recipe(folder / "corpus", args.target, folder / "work"))
+    sources, cores = [DataDir(path) for path in args.data], sorted(os.sched_getaffinity(0))
+    small, large = args.work / "small", args.work / "large"
+    few = write_copies(sources, 1, args.target, small / "corpus")
+    many = write_copies(sources, args.times, args.target, large / "corpus")
+    plans = [(small, "one_core", cores[:1]), (small, "work", cores), (large, "work", cores)]
+    runs = [run_recipe(size / "corpus", args.target, size / name, on) for size, name, on in plans]
 
-    small, large = ({**each.seconds, "all": sum(each.seconds.values())} for each in runs)
-    print(f"| stage | {hours[0]:.1f} hours | {hours[1]:.1f} hours | growth |\n|---|---|---|---|")
-    for stage, seconds in small.items():
-        print(
-            f"| {stage} | {seconds:.1f} s | {large[stage]:.1f} s | {large[stage] / seconds:.1f}x |"
+    rows = []
+    times = [{**each.seconds, "all": sum(each.seconds.values())} for each in runs]
+    for stage in times[0]:
+        alone, usual, longer = (each[stage] for each in times)
+        rows.append([stage, alone, usual, alone / usual, longer, longer / usual])
+    headings = ["seconds", f"{few:.1f} h, 1 core", f"{len(cores)} cores", "gain", f"{many:.1f} h"]
+    print(
+        tabulate(
+            rows, [*headings, "growth"], "github", floatfmt=("", ".1f", ".1f", ".2f", ".1f", ".1f")
         )
-    least, most = (each.peak_bytes / 1e9 for each in runs)
-    print(f"| largest process | {least:.2f} GB | {most:.2f} GB | {most / least:.1f}x |")
+    )
+    print("Largest process:", ", ".join(f"{each.peak_bytes / 1e9:.2f} GB" for each in runs))
 
 
 if __name__ == "__main__":

@@ -56,13 +56,14 @@ def write_copies(sources: list[DataDir], copies: int, target: str, out: Path) ->
     return samples_written / RATE / 3600
 
 
-def run_recipe(corpus: Path, target: str, work: Path) -> Run:
+def run_recipe(corpus: Path, target: str, work: Path, cores: list[int]) -> Run:
     """Every stage but the encoder's, with one epoch for each network."""
     (work / "conf").mkdir(parents=True)
     for network in ("posterior_net", "joint_net"):
         (work / "conf" / f"{network}.conf").write_text("--epochs=1\n")
     script = recipes_root() / "egs/kaldi/run.sh"
     command = ["bash", str(script), f"--corpus={corpus}", f"--work={work}", f"--targets={target}"]
+    os.sched_setaffinity(0, cores)  # the recipe inherits it, and runs a job a core
     starts = {}
     recipe = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     with recipe, open(work / "run.log", "w", buffering=1) as log:

@@ -15,9 +15,10 @@ from spkprofile.progress import progress
 from spkprofile.settings import require_positive
 
 BLOCK = 512  # frames scored at once: their scores stay in cache
-SHARE = 16 * BLOCK  # frames summed in one piece, so that no sum depends on the number of threads
+SHARE = 4 * BLOCK  # frames summed in one piece, so that no sum depends on the number of threads
 LOWEST_LOGIT = -40.0  # below this, exp and the products after it meet slow denormal numbers
 FRAMES_A_COMPONENT = 20  # the fewest on average; with fewer, the mixture is made smaller
+SPREAD_SAMPLE = 8192  # frames, whose variance every component starts with
 FIRST_SAMPLE, LAST_ROUGH_SAMPLE = 100, 400  # frames a component
 LEAST_COUNT = 3.0  # a component with fewer frames is replaced by half of the heaviest
 
@@ -162,7 +163,7 @@ def train_gmm(
     frames = np.asarray(frames, np.float32)
     size = max(1, min(options.num_gauss, len(frames) // FRAMES_A_COMPONENT))
     order = random.permutation(len(frames))
-    spread = DiagGmm.single(frames[order[:SHARE]]).variances
+    spread = DiagGmm.single(frames[order[:SPREAD_SAMPLE]]).variances
     gmm = DiagGmm(
         np.full(size, 1 / size), frames[order[:size]].astype(float), spread.repeat(size, 0)
     )
