@@ -29,6 +29,7 @@ IN_PROCESS = {
     "formants": in_process.formants,
     "joint": in_process.joint_network,
     "whisper": in_process.whisper,
+    "profiler": in_process.profiler,
 }
 PARTS = ["kaldi", "scikit-learn", "predict", *IN_PROCESS]
 CLIPS = 100

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from spkprofile.features.frames import FrameOptions, prepare_frames
 from spkprofile.features.mfcc import Mfcc, MfccOptions
 from spkprofile.features.vad import VadOptions, voice_activity
 from spkprofile.models.network_options import JointNetOptions
+from spkprofile.profiler import Profiler
 
 MFCC = MfccOptions()
 RATE = MFCC.rate
@@ -131,11 +133,26 @@ def whisper(clips: list[Array], rounds: int, name: str = "openai/whisper-tiny") 
     encoder = Encoder(name, EncoderOptions(layers=len(model.layers)))
 
     @torch.inference_mode()
-    def standard(samples: Array) -> object:
-        return model(
-            log_mel(samples / FULL_SCALE, sampling_rate=RATE, return_tensors="pt").input_features
-        )
+    def standard(samples: Array, **more: bool) -> Any:
+        mels = log_mel(samples / FULL_SCALE, sampling_rate=RATE, return_tensors="pt")
+        return model(mels.input_features, **more)
 
     times = race(_over(clips, encoder.layer_means), _over(clips, standard), rounds=rounds)
-    check = "not compared: the padding changes the hidden states"
-    yield Result(f"{name}, every layer, 3 s clips", "padded to 30 s", times[0], times[1], check)
+    # Padding changes the hidden states, so they are compared where there is none.
+    whole = np.resize(np.concatenate(clips), 30 * RATE)
+    inner = standard(whole, output_hidden_states=True).hidden_states[1:-1]
+    theirs = torch.cat(inner).mean(dim=1).numpy()
+    gap = np.abs(encoder.layer_means(whole)[:-1, -theirs.shape[1] :] - theirs).max()
+    check = f"on 30 s, the inner layers' means differ by at most {gap:.1e}"
+    work = f"{name}, every layer, 3 s clips"
+    yield Result(work, "padded to 30 s", times[0], times[1], check, gap < 1e-3)
+
+
+def profiler(clips: list[Array], rounds: int) -> Iterator[Result]:
+    model, profiles = Profiler.load(), []
+    (seconds,) = race(
+        _over(clips, lambda clip: profiles.append(model.predict(clip, RATE))), rounds=rounds
+    )
+    aged = sum(profile.age is not None for profile in profiles[: len(clips)])
+    check, audio = f"{aged} ages for {len(clips)} clips", sum(map(len, clips)) / RATE
+    yield Result("Profiler, a call a clip", "real time", seconds, audio, check, aged > 0)
