@@ -16,6 +16,7 @@ from spkprofile.kaldi.streams import BINARY, read_exactly, read_token
 PAIR = np.dtype([("index_size", "i1"), ("index", "<i4"), ("weight_size", "i1"), ("weight", "<f4")])
 MAGNITUDE = 0x7FFFFFFF  # the bits of a float other than its sign
 DEEPEST_LOGIT = 80.0  # further down, weights would be slow denormal numbers
+QUICK_SORT = 128  # NumPy sorts this many in registers, and twice as many at over 3 times the cost
 COUNT = struct.Struct("<bi")
 
 
@@ -36,6 +37,11 @@ class Posterior:
         mask = np.int32((1 << (size - 1).bit_length()) - 1)
         packed = np.ascontiguousarray(logits, np.float32).view(np.int32) & (~mask & MAGNITUDE)
         packed |= np.arange(size, dtype=np.int32)
+        if size > QUICK_SORT and size % QUICK_SORT == 0:
+            parts = packed.reshape(-1, QUICK_SORT)
+            parts.sort(axis=1)
+            leaders = parts[:, :count]
+            packed = leaders.reshape(len(packed), size // QUICK_SORT * leaders.shape[1])
         packed.sort(axis=1)
         best = np.ascontiguousarray(packed[:, :count])
         weights = np.exp(-np.minimum((best & ~mask).view(np.float32), DEEPEST_LOGIT))

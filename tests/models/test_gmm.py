@@ -6,7 +6,7 @@ from sklearn.mixture import GaussianMixture
 
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
-from spkprofile.kaldi.posterior import read_posteriors
+from spkprofile.kaldi.posterior import Posterior, read_posteriors
 from spkprofile.models.gmm import DiagGmm, GmmOptions, train_gmm
 
 
@@ -53,6 +53,17 @@ def test_few_or_constant_frames_give_a_smaller_finite_mixture():
     gmm = train_gmm(np.ones((70, 3)), GmmOptions(256), seed=0)
     assert len(gmm.weights) == 3
     assert np.isfinite(gmm.log_likelihoods(np.ones((2, 3)))).all()
+
+
+@pytest.mark.parametrize("size", [7, 128, 200, 256, 1024])
+@pytest.mark.parametrize(("frames", "count"), [(0, 20), (9, 1), (9, 20), (9, 300)])
+def test_the_top_posteriors_are_those_of_a_plain_sort(size, frames, count):
+    ranks = np.random.default_rng(size).random((frames, size)).argsort(axis=1)
+    top = Posterior.top(ranks * np.float32(-0.05), count)
+    assert np.array_equal(top.indices, ranks.argsort(axis=1)[:, :count])
+    np.testing.assert_allclose(
+        top.weights[:, 0], 1 / np.exp(-0.05 * np.arange(size)[:count]).sum(), rtol=1e-3
+    )
 
 
 @pytest.fixture
