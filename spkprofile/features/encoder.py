@@ -17,6 +17,7 @@ ENCODER = "encoder.json"  # beside each embedding.scp: what made it
 USEFUL_DEPTH = {"whisper": 0.6} | dict.fromkeys(
     ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat"), 1 / 3
 )
+NEARLY_0 = 1e-30  # torch's square root takes a slow path for 0 itself
 
 
 @dataclass(frozen=True)
@@ -113,13 +114,13 @@ class Encoder:
         model = self._model
         mels = self._log_mel(wave, sampling_rate=RATE, padding="longest", return_tensors="pt")
         hidden = gelu(model.conv2(gelu(model.conv1(mels.input_features.to(self.device))))).mT
-        hidden = hidden + model.embed_positions.weight[: hidden.shape[1]]
+        hidden = hidden.contiguous() + model.embed_positions.weight[: hidden.shape[1]]
         for layer in model.layers:
             hidden = _first(layer(hidden, None))
 
     def _pool_units(self, _: Any, inputs: tuple[Any]) -> None:
         # Each unit fires rarely and strongly. The roots keep a few frames from deciding its mean.
-        self._pooled.append(inputs[0][0].relu().sqrt().mean(dim=0).sqrt())
+        self._pooled.append(inputs[0][0].clamp(min=NEARLY_0).sqrt_().mean(dim=0).sqrt())
 
     def _pool_output(self, _: Any, __: Any, output: Any) -> None:
         self._pooled.append(_first(output)[0].mean(dim=0))

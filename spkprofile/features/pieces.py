@@ -56,7 +56,8 @@ class Piece:
     @cached_property
     def power(self) -> Array:
         """(T, bins)."""
-        return powers(windows_at(self.samples, RATE, self.times, len(TAPER)), TAPER) + POWER_FLOOR
+        power = powers(windows_at(self.samples, RATE, self.times, len(TAPER)), TAPER)
+        return np.add(power, POWER_FLOOR, out=power)
 
     @cached_property
     def low_band(self) -> Array:
@@ -105,15 +106,16 @@ def speech_pieces(samples: Array) -> list[Piece]:
     raise NoSpeech(f"no speech: {'only a steady sound' if np.ptp(samples) else 'digital silence'}")
 
 
-def _without_hum(hops: Array) -> Array:
-    """Mains hum or rumble that is as strong as the speech would hide its pauses and its pitch."""
-    means = np.einsum("ij->i", hops) / HOP  # these keep little of a voice
-    centred = hops.ravel() - means.mean()
-    if means.var() <= MOST_HUM * (centred @ centred) / len(centred):
-        return hops
-    spectrum, hertz = np.fft.rfft(centred), np.fft.rfftfreq(len(centred), 1 / RATE)
-    kept = np.fft.irfft(spectrum * np.interp(hertz, HUM_EDGE_HZ, [0, 1]), len(centred))
-    return kept.astype(np.float32).reshape(hops.shape)
+def _means_and_variances(hops: Array) -> tuple[Array, Array]:
+    means = np.einsum("ij->i", hops) / HOP
+    centred = hops - means[:, None]
+    return means, np.vecdot(centred, centred) / HOP
+
+
+def _without_hum(samples: Array) -> Array:
+    spectrum, hertz = np.fft.rfft(samples - samples.mean()), np.fft.rfftfreq(len(samples), 1 / RATE)
+    kept = np.fft.irfft(spectrum * np.interp(hertz, HUM_EDGE_HZ, [0, 1]), len(samples))
+    return kept.astype(np.float32)
 
 
 def trim_and_level(samples: Array) -> Piece | None:
@@ -121,18 +123,23 @@ def trim_and_level(samples: Array) -> Piece | None:
     hops = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
     if len(hops) < MARGIN:
         return None
-    hops = _without_hum(hops)
-    centred = hops - (np.einsum("ij->i", hops) / HOP)[:, None]
-    power = np.convolve(np.vecdot(centred, centred), np.ones(3) / (3 * HOP), "same")
+    means, variances = _means_and_variances(hops)
+    # Mains hum or rumble that is as strong as the speech would hide its pauses and its pitch.
+    slow = means.var()  # the means keep little of a voice
+    if slow > MOST_HUM * (slow + variances.mean()):
+        hops = _without_hum(hops.ravel()).reshape(hops.shape)
+        means, variances = _means_and_variances(hops)
+    power = np.convolve(variances, np.ones(3) / 3, "same")
     if not power.max() > 0:
         return None
     decibels = 10 * np.log10(np.maximum(power / power.max(), 1e-8))
-    floor, top = np.interp([0.05, 0.98], np.linspace(0, 1, len(hops)), np.sort(decibels))
+    ranks = np.arange(len(hops)) / (len(hops) - 1)
+    floor, top = np.interp([0.05, 0.98], ranks, np.sort(decibels))
     if top - floor < LEAST_CONTRAST_DB:
         return None
     loud = decibels > max(top - SPEECH_RANGE_DB, floor + 0.3 * (top - floor))
     first, last = np.flatnonzero(loud)[[0, -1]]
     kept = slice(max(first - MARGIN, 0), last + 1 + MARGIN)
-    speech = hops[kept].ravel()
+    speech = hops[kept].ravel() - means[kept].mean()
     gain = np.float32(LEVEL / np.sqrt(power[loud].mean()))
-    return Piece((speech - speech.mean()) * gain, loud[kept], float(top - floor), float(gain))
+    return Piece(speech * gain, loud[kept], float(top - floor), float(gain))

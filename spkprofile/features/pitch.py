@@ -78,9 +78,11 @@ def _autocorrelation(spectra: Array, rate: int, taper: Array) -> tuple[Array, Ar
 
 def _peak_scores(correlation: Array) -> Array:
     """How good a period each inner lag is. Any peak beats any slope."""
-    inner = correlation[:, 1:-1]
-    is_peak = (inner > correlation[:, :-2]) & (inner >= correlation[:, 2:])
-    return np.minimum(inner, 1) + is_peak * np.float32(4) - OCTAVE_COST * OCTAVES
+    # Flat, since NumPy is slow on short rows. What crosses from one row to the next is cut off.
+    flat = correlation.ravel()
+    scores, inner = np.minimum(flat, 1), flat[1:-1]
+    scores[1:-1] += 4 * ((inner > flat[:-2]) & (inner >= flat[2:])).astype(np.float32)
+    return scores.reshape(correlation.shape)[:, 1:-1] - OCTAVE_COST * OCTAVES
 
 
 def _usual_lag(correlation: Array, scores: Array, power: Array) -> int | None:
@@ -98,6 +100,6 @@ def _best_periods(correlation: Array, power: Array) -> tuple[Array, Array]:
         scores -= STRAY_COST * np.maximum(np.abs(OCTAVES - OCTAVES[usual]) - FREE_OCTAVES, 0)
     rows, best = np.arange(len(scores)), scores.argmax(axis=1)
     before, peak, after = (correlation[rows, best + step] for step in range(3))
-    shift = np.clip((after - before) / (2 * np.maximum(2 * peak - before - after, 1e-9)), -1, 1)
+    shift = ((after - before) / (2 * np.maximum(2 * peak - before - after, 1e-9))).clip(-1, 1)
     height = np.clip(peak + (after - before) * shift / 4, 0, 1)
     return 1 / (LAGS[best + 1] + shift * LAG_STEP), height * ((peak > before) & (peak >= after))

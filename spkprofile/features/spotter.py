@@ -86,8 +86,8 @@ class Spotter:
 def confident_runs(posteriors: Array, least: float = LEAST_CONFIDENCE) -> list[Phone]:
     """The runs of frames whose likeliest class is one vowel, with a mean posterior of `least`."""
     best = posteriors.argmax(axis=1)
-    starts = np.flatnonzero(np.diff(best, prepend=-1))
-    lengths = np.diff(starts, append=len(best))
+    edges = np.concatenate([[0], np.flatnonzero(best[1:] != best[:-1]) + 1, [len(best)]])
+    starts, lengths = edges[:-1], edges[1:] - edges[:-1]
     confidence = np.add.reduceat(posteriors[np.arange(len(best)), best], starts) / lengths
     keep = (best[starts] < len(VOWELS)) & (lengths >= LEAST_FRAMES) & (confidence >= least)
     return [

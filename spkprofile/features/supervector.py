@@ -58,7 +58,7 @@ class Mixtures:
         """The mean over an utterance's pieces, each weighted by its speech."""
         seconds = np.array([analysis.piece.seconds for analysis in analyses])
         shifts = [np.concatenate(list(map(_shifts, self.gmms, views(a)))) for a in analyses]
-        return (seconds / seconds.sum() @ shifts).astype(np.float32)
+        return (seconds / seconds.sum()).astype(np.float32) @ np.array(shifts)
 
     def save(self, path: Path) -> None:
         parts = [asdict(gmm) for gmm in self.gmms]
@@ -73,6 +73,8 @@ class Mixtures:
 def _shifts(gmm: DiagGmm, frames: Array) -> Array:
     """Each component's shift, then how much each was used."""
     posteriors = gmm.posteriors(frames)
-    counts = posteriors.sum(axis=0)[:, None]
-    shifts = (posteriors.T @ frames - counts * gmm.means) / (counts + RELEVANCE)
-    return np.append(shifts / np.sqrt(gmm.variances.mean(axis=0)), np.sqrt(counts) / 4)
+    counts = np.ones(len(frames), np.float32) @ posteriors
+    shifts = posteriors.T @ frames
+    shifts -= counts[:, None] * gmm.means.astype(np.float32)
+    shifts /= np.outer(counts + np.float32(RELEVANCE), gmm.usual_spreads)
+    return np.concatenate([shifts.ravel(), np.sqrt(counts) / 4])

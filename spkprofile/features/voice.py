@@ -18,6 +18,7 @@ PITCH_BIN_WIDTH = 0.2
 HARMONICS = np.arange(1, 13, dtype=np.float32)
 CHANGE_HOPS = (1, 3, 8)
 CORRELATED_CEPSTRA = 14
+PAIRS = np.tri(CORRELATED_CEPSTRA, k=-1, dtype=bool)
 
 
 @cache
@@ -25,7 +26,8 @@ def _matrices() -> tuple[Array, Array]:
     """The narrow bands beside the wide ones, which are means; and the former's DCT."""
     wide = mel_bank(WIDE_BANDS, len(TAPER))
     banks = np.hstack([mel_bank(BANDS, len(TAPER)), wide / wide.sum(axis=0)], dtype=np.float32)
-    return banks, liftered_dct(BANDS).astype(np.float32)
+    used = np.flatnonzero(banks.any(axis=1))[-1] + 1
+    return banks[:used], liftered_dct(BANDS).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,10 @@ class Analysis:
     @classmethod
     def of(cls, piece: Piece) -> "Analysis":
         banks, dct = _matrices()
-        logs = np.log(piece.power @ banks)
+        power = piece.power[:, : len(banks)]
+        logs = np.log(power @ banks)
         bands = logs[:, : len(dct)]
-        peakiness = logs[:, len(dct) :] - np.log(piece.power) @ banks[:, len(dct) :]
+        peakiness = logs[:, len(dct) :] - np.log(power) @ banks[:, len(dct) :]
         return cls(piece, bands, bands @ dct, peakiness)
 
 
@@ -54,7 +57,7 @@ def voice_statistics(analysis: Analysis) -> Array:
 
 
 def _mean(rows: Array) -> Array:
-    return np.full(len(rows), 1 / max(len(rows), 1), np.float32) @ rows
+    return np.einsum("ij->j", rows) / max(len(rows), 1)
 
 
 def _mean_and_log_spread(rows: Array) -> tuple[Array, Array]:
@@ -81,7 +84,7 @@ def _spectrum(analysis: Analysis) -> list[Array]:
         _mean(analysis.bands[unvoiced]),
         log_spread,
         _mean_and_log_spread(cepstra[unvoiced])[1],
-        (scaled.T @ scaled / len(scaled))[np.tri(CORRELATED_CEPSTRA, k=-1, dtype=bool)],
+        (scaled.T @ scaled / len(scaled))[PAIRS],
         *(np.log(_mean(change) + 1e-2) for change in changes),
     ]
 

@@ -89,6 +89,11 @@ class DiagGmm:
         parts = [self.means / self.variances, -0.5 / self.variances, constants[:, None]]
         return np.hstack(parts).T.astype(np.float32, order="C")
 
+    @cached_property
+    def usual_spreads(self) -> Array:
+        """(D,): the standard deviation within a component, in single precision."""
+        return np.sqrt(self.variances.mean(axis=0), dtype=np.float32)
+
     def _relative(self, expanded: Array) -> tuple[Array, Array]:
         """Weighted log densities less each frame's greatest, (T, M), and those, (T,)."""
         scores = expanded @ self._coefficients
