@@ -9,9 +9,11 @@ A feats.scp or vad.scp that this step did not write is used as it stands.
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
+from spkprofile.arrays import Array
 from spkprofile.audio.read import read_utterances
 from spkprofile.audio.waves import read_waves
 from spkprofile.cli.step import Parser, run, runner, settings
@@ -28,6 +30,8 @@ from spkprofile.recipe.fingerprints import Step
 from spkprofile.recipe.jobs import Runner
 from spkprofile.settings import write_settings
 
+UTTS_AT_ONCE = 16
+
 
 def from_audio(data: DataDir, options: MfccOptions, vad: VadOptions, jobs: Runner) -> None:
     step = Step("mfcc", data.path, data.audio_files(), {"mfcc": options, "vad": vad}, ["feats.scp"])
@@ -42,15 +46,20 @@ def from_audio(data: DataDir, options: MfccOptions, vad: VadOptions, jobs: Runne
         raise UserError("Voice activity needs energy. Drop --use-energy=false, or supply vad.scp.")
     sources = data.sources()
 
+    def row(features: Array | UserError) -> Sequence[Array] | UserError:
+        if isinstance(features, UserError):
+            return features
+        if not len(features):
+            return UserError("it is shorter than one frame.")
+        return (features, voice_activity(features, vad))[: len(tables)]
+
     def compute(utts: Sequence[str]) -> Rows:
         mfcc = Mfcc(options)
-        for utt, samples in read_utterances({utt: sources[utt] for utt in utts}, options.rate):
-            if isinstance(samples, UserError):
-                yield utt, samples
-            elif not len(features := mfcc(samples)):
-                yield utt, UserError("it is shorter than one frame.")
-            else:
-                yield utt, (features, voice_activity(features, vad))[: len(tables)]
+        audio = read_utterances({utt: sources[utt] for utt in utts}, options.rate)
+        made = ((utt, x if isinstance(x, UserError) else mfcc(x)) for utt, x in audio)
+        # The spectra flush the cache, so the light work after them is quicker done in runs.
+        while batch := list(islice(made, UTTS_AT_ONCE)):
+            yield from [(utt, row(features)) for utt, features in batch]
 
     with step.staging() as out:
         extract(step, out, jobs, list(sources), compute, tables)
