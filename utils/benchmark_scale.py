@@ -41,11 +41,8 @@ def main() -> None:
         alone, usual, longer = (each[stage] for each in times)
         rows.append([stage, alone, usual, alone / usual, longer, longer / usual])
     headings = ["seconds", f"{few:.1f} h, 1 core", f"{len(cores)} cores", "gain", f"{many:.1f} h"]
-    print(
-        tabulate(
-            rows, [*headings, "growth"], "github", floatfmt=("", ".1f", ".1f", ".2f", ".1f", ".1f")
-        )
-    )
+    formats = ("", ".1f", ".1f", ".2f", ".1f", ".1f")
+    print(tabulate(rows, [*headings, "growth"], "github", floatfmt=formats))
     print("Largest process:", ", ".join(f"{each.peak_bytes / 1e9:.2f} GB" for each in runs))
 
 
