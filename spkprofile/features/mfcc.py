@@ -9,9 +9,9 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.settings import require, require_positive
 
-BLOCK = 1024  # frames at a time: their spectra stay in cache
+BLOCK = 1024  # frames at a time: most utterances take one round of calls
 BAND = 8  # mel bins in one matrix product
-LEAST_ENERGY_SHARE = 0.05
+LEAST_ENERGY_SHARE = 0.05  # of a frame's squares; with less, its energy is summed again, centred
 EPSILON = float(np.finfo(np.float32).eps)
 WINDOWS: dict[str, Callable[[int], Array]] = {
     "povey": lambda size: np.hanning(size) ** 0.85,
@@ -121,6 +121,7 @@ class Mfcc:
         length, self._shift = options.length, options.shift
         size = 1 << (length - 1).bit_length() if options.round_to_power_of_two else length
         self._window = WINDOWS[options.window_type](length).astype(np.float32)
+        # All zeros if the offset stays, so that every mean is 0.
         self._summing = np.full(length, options.remove_dc_offset, np.float32)
         self._dct = liftered_dct(options).astype(np.float32)
         # Each row twice, so that a product sums the squares of real and imaginary parts. The
