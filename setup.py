@@ -8,7 +8,16 @@ from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
-RECIPE = ["path.sh", "conf/*", "steps/*.*", "utils/*.*", "local/*.*", "egs/*/*.*", "egs/*/conf/*"]
+RECIPE = [
+    "path.sh",
+    "conf/*",
+    "steps/*.*",
+    "utils/**/*.py",
+    "utils/*.sh",
+    "local/*.*",
+    "egs/*/*.*",
+    "egs/*/conf/*",
+]
 
 
 class BuildWithRecipe(build_py):
@@ -48,17 +57,20 @@ setup(
         ]
     },
     install_requires=[
+        "av>=14",
         "charset-normalizer>=3.3",
         "cloudpickle>=3",
         "jinja2>=3.1",
         "kaldiio>=2.18",
         "matplotlib>=3.8",
         "numpy>=2.0",
+        "onnxruntime>=1.20",
         "openpyxl>=3.1",
         "praatio>=6",
         "safetensors>=0.4",
         "scikit-learn>=1.5",
         "scipy>=1.13",
+        "silero-vad>=6.3",
         "soundfile>=0.13",
         "soxr>=0.5",
         "tabulate>=0.9",

@@ -8,11 +8,11 @@ speakers have one to learn from, everyone is in the cohort `all`.
 from functools import partial
 
 from spkprofile.cli.step import Parser, run, runner
-from spkprofile.features.frames import FrameTable
+from spkprofile.extractors.frame_table import FrameTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_table
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Runner
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Runner
 from spkprofile.systems.cohorts import assign_cohorts, known_sexes
 
 

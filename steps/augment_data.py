@@ -7,8 +7,8 @@ steps/augment_data.py data/train data/train_augmented
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.corpora.augment import AugmentOptions, augment
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.augment import AugmentOptions, augment
 
 
 def main() -> None:

@@ -13,11 +13,11 @@ from pathlib import Path
 from spkprofile.cli.profiling import add_directory_options, directory_of
 from spkprofile.cli.step import Parser, run, runner
 from spkprofile.errors import UserError
+from spkprofile.evaluation.decoding import decode
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_numbers, write_table
-from spkprofile.profiler.evaluate import decode
 from spkprofile.profiler.manifest import MANIFEST, find_model
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 
 TEXT_COLUMNS = ("sex", "note")
 READ_TABLES = ("utt2spk", "spk2gender", "wav.scp", "segments", "feats.scp", "vad.scp", "cmvn.scp")

@@ -20,14 +20,14 @@ from spkprofile.audio.degrade import add_noise, generator_for, telephone_band
 from spkprofile.audio.read import read_utterances
 from spkprofile.audio.recording import file_entry
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.corpora.conditions import MOST_UTTS, NOISE, TELEPHONE, Condition, Copier
+from spkprofile.corpora.framing import framing
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.kaldi.datadir import DataDir, Source
 from spkprofile.kaldi.edit import Tables, key_kind
-from spkprofile.recipe.conditions import MOST_UTTS, NOISE, TELEPHONE, Condition, Copier
-from spkprofile.recipe.extract import BLOCK, account_for
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs
-from spkprofile.recipe.vowels import framing
+from spkprofile.runner.extract import BLOCK, account_for
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs
 from spkprofile.settings import require_positive
 
 LOUDEST = np.iinfo(np.int16).max

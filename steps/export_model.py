@@ -11,15 +11,15 @@ from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner
 from spkprofile.errors import UserError
+from spkprofile.evaluation.decoding import assessments, decode
+from spkprofile.export.card import LEVEL_NAMES, Scores, model_card
+from spkprofile.export.gather import Trained, export, read_rules
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.profiler.card import LEVEL_NAMES, Scores, model_card
 from spkprofile.profiler.directory import Directory
-from spkprofile.profiler.evaluate import assessments, decode
-from spkprofile.profiler.export import Trained, export, read_rules
 from spkprofile.profiler.manifest import CARD, Manifest
 from spkprofile.profiler.model import Model
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Runner
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Runner
 from spkprofile.text import read_text
 
 

@@ -25,7 +25,7 @@ from spkprofile.features.vowel_table import (
     write_vowel_table,
 )
 from spkprofile.kaldi.tables import read_table
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 from spkprofile.targets import KNOWN_TARGETS, Target
 
 log = logging.getLogger("spkprofile.import_vowels")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.cli.values import at_least
+from spkprofile.extractors.speech import import_embeddings, make_embeddings
 from spkprofile.features.encoder import EncoderOptions
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.speech import import_embeddings, make_embeddings
 
 
 def main() -> None:

@@ -14,16 +14,16 @@ from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.audio.waves import read_waves
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.cli.table_to_table import table_to_table
+from spkprofile.corpora.framing import framing, framing_files
 from spkprofile.errors import UserError
 from spkprofile.features.formants import FormantOptions, track_formants
 from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.windows import frame_times
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.specifiers import is_specifier
-from spkprofile.recipe.extract import Rows, extract
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Runner
-from spkprofile.recipe.vowels import framing, framing_files
+from spkprofile.runner.extract import Rows, extract
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Runner
 
 
 def formants_of(samples: Array, frames: MfccOptions, options: FormantOptions) -> Array:

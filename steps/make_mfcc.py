@@ -19,15 +19,15 @@ from spkprofile.audio.waves import read_waves
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.cli.table_to_table import table_to_table
 from spkprofile.errors import UserError
-from spkprofile.features.frames import sample_of
+from spkprofile.extractors.frame_table import sample_of
 from spkprofile.features.mfcc import Mfcc, MfccOptions
 from spkprofile.features.vad import VadOptions, has_log_energy, voice_activity
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.specifiers import is_specifier
-from spkprofile.recipe.extract import Rows, extract
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Runner
+from spkprofile.runner.extract import Rows, extract
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Runner
 from spkprofile.settings import write_settings
 
 UTTS_AT_ONCE = 16

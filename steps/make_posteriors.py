@@ -16,16 +16,17 @@ from spkprofile.cli.step import Parser, run, runner
 from spkprofile.cli.table_to_table import table_to_table
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
-from spkprofile.features.frames import FrameOptions, FrameTable
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.extractors.ubm import FRAME_OPTIONS, check_dimension
+from spkprofile.features.frames import FrameOptions
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
 from spkprofile.kaldi.posterior import Posterior
 from spkprofile.kaldi.specifiers import is_specifier
 from spkprofile.models.gmm import DiagGmm, first_order_stats
-from spkprofile.models.ubm import FRAME_OPTIONS, check_dimension
-from spkprofile.recipe.extract import Rows, extract
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs, Runner
+from spkprofile.runner.extract import Rows, extract
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs, Runner
 from spkprofile.settings import read_settings
 
 

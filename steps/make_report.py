@@ -12,7 +12,7 @@ from spkprofile.cli.scoring import add_experiment, experiment_of
 from spkprofile.cli.step import Parser, run, runner
 from spkprofile.evaluation.report.page import PAGE, report_files, write_report
 from spkprofile.evaluation.report.provenance import REPORT_STEP
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 
 log = logging.getLogger("spkprofile")
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Measure each utterance's speech, a piece at a time, into Kaldi archives under OUT/<set>.
+"""Measure each utterance's speech, a chunk at a time, into Kaldi archives under OUT/<set>.
 
 steps/make_voice.py exp/voice data/train data/test
 
 facts.scp         seconds of speech, and the recording condition
-voice.scp         statistics of pitch, voice quality and the spectrum, a row a piece
+voice.scp         statistics of pitch, voice quality and the spectrum, a row a chunk
 supervector.scp   shifts of the means of small mixtures, which are trained on the first directory
 vowels.scp        spotted vowels, unless --no-vowels
 """
@@ -13,9 +13,9 @@ import argparse
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
-from spkprofile.features.supervector import MixtureOptions
+from spkprofile.extractors.speech import make_voice, train_mixtures
+from spkprofile.extractors.supervector import MixtureOptions
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.speech import make_voice, train_mixtures
 
 
 def main() -> None:

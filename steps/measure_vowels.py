@@ -9,8 +9,8 @@ that the others leave out.
 """
 
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.extractors.vowels import VowelOptions, make_vowel_table
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.vowels import VowelOptions, make_vowel_table
 
 
 def main() -> None:

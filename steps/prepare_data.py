@@ -16,7 +16,7 @@ from pathlib import Path
 from spkprofile.cli.step import Parser, run
 from spkprofile.errors import UserError
 from spkprofile.kaldi.tables import read_table, write_table
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 from spkprofile.targets import KNOWN_TARGETS, Target, read_targets, write_targets
 
 SCRIPT_OUT = "local"  # what a script writes besides data directories, such as audio, stays here

@@ -11,7 +11,7 @@ from spkprofile.cli.step import Parser, run, runner
 from spkprofile.features.vowels import PAPER_VOWELS
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_table
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 from spkprofile.systems.driver import Driver, Inputs
 from spkprofile.systems.fusion import Fusion, FusionOptions, read_parts
 

@@ -9,9 +9,10 @@ and _high.
 
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.errors import UserError
-from spkprofile.features.frames import STATIC, FrameTable
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.features.frames import STATIC
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.extract import account_for
+from spkprofile.runner.extract import account_for
 from spkprofile.systems.driver import Driver, Inputs
 from spkprofile.systems.gmm_hdbc import GmmHdbc, HdbcOptions
 

@@ -11,11 +11,12 @@ import shutil
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
-from spkprofile.features.frames import FrameOptions, FrameTable
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.extractors.ubm import FRAME_OPTIONS
+from spkprofile.features.frames import FrameOptions
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.models.network_options import JointNetOptions
-from spkprofile.models.ubm import FRAME_OPTIONS
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 from spkprofile.settings import read_settings
 from spkprofile.systems.driver import Driver, Inputs, cohort_batches
 from spkprofile.systems.joint import WINDOWED, Joint, Start

@@ -2,7 +2,7 @@
 """The estimate that uses no audio: the training mean of the speaker's sex."""
 
 from spkprofile.cli.step import Parser, run
-from spkprofile.recipe.jobs import Runner
+from spkprofile.runner.jobs import Runner
 from spkprofile.systems.base import Mean
 from spkprofile.systems.driver import NO_INPUTS, Driver
 

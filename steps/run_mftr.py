@@ -7,8 +7,8 @@ Each vowel's own estimate is written too, as spk2<target>_aa, _ae, _ao and _iy.
 """
 
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.extractors.vowels import make_tracks
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.vowels import make_tracks
 from spkprofile.systems.driver import Driver, Inputs
 from spkprofile.systems.mftr import Mftr, MftrOptions
 

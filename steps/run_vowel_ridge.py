@@ -5,8 +5,8 @@ steps/run_vowel_ridge.py exp/vowel_ridge data/train data/test
 """
 
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.extractors.vowels import read_tokens
 from spkprofile.features.vowel_table import VOWEL_TABLE
-from spkprofile.recipe.vowels import read_tokens
 from spkprofile.systems.driver import Driver, Inputs
 from spkprofile.systems.vowel_ridge import VowelRidge, VowelRidgeOptions
 

@@ -11,7 +11,7 @@ from spkprofile.cli.scoring import add_experiment, experiment_of
 from spkprofile.cli.step import Parser, run
 from spkprofile.evaluation.results import summary, write_results
 from spkprofile.evaluation.tsv import read_tsv
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 from spkprofile.text import some_of
 
 RESULTS = "results.tsv"

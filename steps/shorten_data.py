@@ -14,13 +14,13 @@ from pathlib import Path
 
 from spkprofile.arrays import Array
 from spkprofile.cli.step import Parser, run, settings
+from spkprofile.corpora.conditions import MOST_UTTS, SHORT, Condition, Copier
+from spkprofile.corpora.framing import framing
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.kaldi.archives import ScpTable, load, write_entry
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.edit import Tables
 from spkprofile.kaldi.shorten import cmvn_stats, frames_holding, shortened
-from spkprofile.recipe.conditions import MOST_UTTS, SHORT, Condition, Copier
-from spkprofile.recipe.vowels import framing
 from spkprofile.settings import require_positive
 
 

@@ -7,13 +7,13 @@ An interrupted run resumes from its last epoch.
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
-from spkprofile.features.frames import FrameTable
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.extractors.ubm import FRAME_OPTIONS, Ubm
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_table
 from spkprofile.models.network_options import PosteriorNetOptions
-from spkprofile.models.ubm import FRAME_OPTIONS, Ubm
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs
 from spkprofile.settings import write_settings
 
 

@@ -15,10 +15,8 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.errors import UserError
-from spkprofile.features.frames import FrameOptions, FrameTable, runs_of
-from spkprofile.kaldi.datadir import DataDir
-from spkprofile.models.gmm import DiagGmm, Moments, train_gmm
-from spkprofile.models.ubm import (
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.extractors.ubm import (
     FRAME_OPTIONS,
     MIXTURE,
     Ubm,
@@ -28,9 +26,12 @@ from spkprofile.models.ubm import (
     sample_frames,
     suited_to,
 )
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs, Runner
-from spkprofile.recipe.processes import available_cores
+from spkprofile.features.frames import FrameOptions, runs_of
+from spkprofile.kaldi.datadir import DataDir
+from spkprofile.models.gmm import DiagGmm, Moments, train_gmm
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs, Runner
+from spkprofile.runner.processes import available_cores
 from spkprofile.settings import write_settings
 
 FRAMES_AT_ONCE = 8192

@@ -1,7 +1,7 @@
 import soundfile
+from benchmarks.scale import write_copies
 from signals import audio_dir
 
-from spkprofile.benchmark.scale import write_copies
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_table
 

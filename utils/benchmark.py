@@ -13,16 +13,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from benchmarks import in_process, predict
+from benchmarks.pipeline import Pipeline
+from benchmarks.race import Result
 
 from spkprofile.audio.read import read_utterances
-from spkprofile.benchmark import in_process, predict
-from spkprofile.benchmark.pipeline import Pipeline
-from spkprofile.benchmark.race import Result
 from spkprofile.cli.step import Parser, run
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.processes import use_threads
+from spkprofile.runner.processes import use_threads
 
 IN_PROCESS = {
     "mfcc": in_process.mfcc,

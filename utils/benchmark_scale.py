@@ -10,9 +10,9 @@ land on both sides of the split, so the runs' scores mean nothing. Linux only.
 import os
 from pathlib import Path
 
+from benchmarks.scale import run_recipe, write_copies
 from tabulate import tabulate
 
-from spkprofile.benchmark.scale import run_recipe, write_copies
 from spkprofile.cli.step import Parser, run
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError

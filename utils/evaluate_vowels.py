@@ -22,6 +22,7 @@ from spkprofile.audio.read import read_audio, read_utterances, resample
 from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.cli.step import Parser, run
 from spkprofile.errors import UserError
+from spkprofile.extractors.vowels import CORPUS_CTM, aligned
 from spkprofile.features.formants import FormantOptions, track_formants
 from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.phones import VOWELS, Phone, read_ctm, vowels_among
@@ -33,7 +34,6 @@ from spkprofile.features.windows import frame_times
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.directory import Directory
 from spkprofile.profiler.model import Model
-from spkprofile.recipe.vowels import CORPUS_CTM, aligned
 from spkprofile.systems.vowel_ridge import MEASURES
 from spkprofile.text import read_lines
 

@@ -8,7 +8,7 @@
 
 from spkprofile.cli.launcher import launcher_parser
 from spkprofile.cli.step import run
-from spkprofile.recipe.launch import JobArray, run_locally
+from spkprofile.runner.launch import JobArray, run_locally
 
 
 def main() -> None:

@@ -6,7 +6,7 @@
 
 from spkprofile.cli.launcher import launcher_parser
 from spkprofile.cli.step import run
-from spkprofile.recipe.launch import JobArray, run_on_slurm
+from spkprofile.runner.launch import JobArray, run_on_slurm
 
 
 def main() -> None:

@@ -13,17 +13,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from spotter_training import SpotterTraining, train_spotter
 
 from spkprofile.arrays import Array
 from spkprofile.audio.read import read_utterances
 from spkprofile.cli.step import Parser, run, settings
 from spkprofile.errors import UserError
+from spkprofile.extractors.vowels import ALIGNED_CTM, CORPUS_CTM, aligned
 from spkprofile.features.phones import Phone, read_ctm
 from spkprofile.features.spotter import RATE
 from spkprofile.kaldi.datadir import DataDir, Source
-from spkprofile.models.spotter_training import SpotterTraining, train_spotter
 from spkprofile.models.weights import save_weights
-from spkprofile.recipe.vowels import ALIGNED_CTM, CORPUS_CTM, aligned
 from spkprofile.text import read_text
 
 log = logging.getLogger("spkprofile.train_spotter")

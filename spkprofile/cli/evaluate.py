@@ -15,10 +15,10 @@ from spkprofile.cli.profiling import add_directory_options, directory_of, model_
 from spkprofile.cli.step import Parser, runner
 from spkprofile.errors import UserError
 from spkprofile.evaluation.calibration import Assessment
+from spkprofile.evaluation.decoding import assessments, decode
 from spkprofile.evaluation.tsv import tsv_writer
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.validate import check_data_dir, refuse
-from spkprofile.profiler.evaluate import assessments, decode
 from spkprofile.profiler.model import SYNTHETIC
 from spkprofile.targets import targets_beside
 

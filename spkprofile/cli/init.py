@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spkprofile.cli.step import Parser
-from spkprofile.recipe.layout import init
+from spkprofile.runner.layout import init
 
 
 def main(arguments: list[str]) -> None:

@@ -21,7 +21,7 @@ from spkprofile.cli.values import at_least
 from spkprofile.profiler.model import Model, Profile
 from spkprofile.profiler.segments import Segments
 from spkprofile.progress import progress
-from spkprofile.recipe.processes import ForkedPool, available_cores, keep_freed_memory, use_threads
+from spkprofile.runner.processes import ForkedPool, available_cores, keep_freed_memory, use_threads
 from spkprofile.sexes import parse_sex
 
 MOST_AT_ONCE = 32  # recordings

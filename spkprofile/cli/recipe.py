@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from spkprofile.cli.values import absolute, at_least, existing
 from spkprofile.errors import UserError
-from spkprofile.recipe.layout import find_recipe, lay_out
+from spkprofile.runner.layout import find_recipe, lay_out
 
 LAST_STAGE = 12
 SAVED, LAST_RUN = "options.json", ".last-run"

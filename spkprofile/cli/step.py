@@ -12,9 +12,9 @@ from typing import Any, NoReturn, get_type_hints
 
 from spkprofile.cli.values import at_least
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.recipe.fingerprints import STAGE
-from spkprofile.recipe.jobs import Runner
-from spkprofile.recipe.processes import available_cores, end_with_parent, exit_on_sigterm
+from spkprofile.runner.fingerprints import STAGE
+from spkprofile.runner.jobs import Runner
+from spkprofile.runner.processes import available_cores, end_with_parent, exit_on_sigterm
 from spkprofile.settings import Settings, format_value, option_name, parse_value, read_settings
 
 log = logging.getLogger(__name__)

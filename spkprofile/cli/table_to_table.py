@@ -6,7 +6,7 @@ from spkprofile.arrays import Array
 from spkprofile.errors import UserError
 from spkprofile.kaldi.archives import Entry
 from spkprofile.kaldi.specifiers import read_arrays, table_writer
-from spkprofile.recipe.processes import keep_freed_memory, use_threads
+from spkprofile.runner.processes import keep_freed_memory, use_threads
 
 
 def table_to_table(

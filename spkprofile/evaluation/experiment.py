@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.corpora.conditions import CONDITION
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.evaluation.bootstrap import Difference, error
 from spkprofile.evaluation.scores import BASELINE, Score, compare, score
 from spkprofile.evaluation.truth import LEVELS, Truth, speaker_means
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_numbers, read_table
-from spkprofile.recipe.conditions import CONDITION
-from spkprofile.recipe.fingerprints import currency_check
+from spkprofile.runner.fingerprints import currency_check
 from spkprofile.targets import KNOWN_TARGETS, NO_UNIT, Target, read_targets, with_unit
 from spkprofile.text import some_of
 

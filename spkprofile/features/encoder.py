@@ -9,7 +9,7 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.audio.recording import FULL_SCALE
 from spkprofile.errors import UserError
-from spkprofile.features.pieces import RATE, Piece
+from spkprofile.features.chunks import RATE, Chunk
 from spkprofile.settings import require, require_positive
 
 ENCODER = "encoder.json"  # beside each embedding.scp: what made it
@@ -82,13 +82,13 @@ class Encoder:
             narrowing.register_forward_pre_hook(self._pool_units)
             layer.register_forward_hook(self._pool_output)
 
-    def __call__(self, pieces: Sequence[Piece]) -> Array:
-        """The mean of the pieces' embeddings, each weighted by its speech: (D,)."""
+    def __call__(self, chunks: Sequence[Chunk]) -> Array:
+        """The mean of the chunks' embeddings, each weighted by its speech: (D,)."""
         total = sum(
-            piece.seconds * self.layer_means(piece.samples)[-self.options.pooled_layers :].ravel()
-            for piece in pieces
+            chunk.seconds * self.layer_means(chunk.samples)[-self.options.pooled_layers :].ravel()
+            for chunk in chunks
         )
-        return np.asarray(total / sum(piece.seconds for piece in pieces), np.float32)
+        return np.asarray(total / sum(chunk.seconds for chunk in chunks), np.float32)
 
     def probe(self) -> list[float]:
         """A few values for a fixed chirp, which tell this encoder's weights from another's."""

@@ -1,4 +1,4 @@
-"""All that is taken from an utterance's pieces. Training and `predict` both come through here."""
+"""All that is taken from an utterance's chunks. Training and `predict` both come through here."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.audio.spectrum import is_narrowband
-from spkprofile.features.pieces import HOP, RATE, speech_pieces
+from spkprofile.features.chunks import HOP, RATE, ChunkOptions, speech_chunks
 from spkprofile.features.voice import Analysis, voice_statistics
 from spkprofile.features.vowels import measure_vowels
 
@@ -15,6 +15,7 @@ from spkprofile.features.vowels import measure_vowels
 CONDITIONS = ("telephone", "noisy", "short", "clean")
 NOISY_CONTRAST_DB = 22.0  # white noise at an SNR of about 15 dB
 SHORT_SECONDS = 1.2
+USUAL_CHUNKS = ChunkOptions()
 
 
 def facts(seconds: float, noisy: bool = False, telephone: bool = False) -> Array:
@@ -31,24 +32,24 @@ def facts_of_frames(voiced: Array) -> Array:
 class Speech:
     """Of samples at RATE. Raises NoSpeech."""
 
-    def __init__(self, samples: Array) -> None:
-        self.pieces = speech_pieces(samples)
+    def __init__(self, samples: Array, options: ChunkOptions = USUAL_CHUNKS) -> None:
+        self.chunks = speech_chunks(samples, options)
         self._narrowband = is_narrowband(samples, RATE)
 
     @cached_property
     def analyses(self) -> Sequence[Analysis]:
-        return [Analysis.of(piece) for piece in self.pieces]
+        return [Analysis.of(chunk) for chunk in self.chunks]
 
     def facts(self) -> Array:
-        seconds = sum(piece.seconds for piece in self.pieces)
-        noisy = sum(p.seconds for p in self.pieces if p.contrast_db < NOISY_CONTRAST_DB)
+        seconds = sum(chunk.seconds for chunk in self.chunks)
+        noisy = sum(p.seconds for p in self.chunks if p.contrast_db < NOISY_CONTRAST_DB)
         return facts(seconds, noisy > seconds / 2, self._narrowband)
 
     def voice(self) -> Array:
-        """A row a piece."""
+        """A row a chunk."""
         return np.array([voice_statistics(analysis) for analysis in self.analyses])
 
     def vowels(self) -> Array:
-        """Spotted vowel tokens. Their times count from the start of their own piece."""
-        tokens = [measure_vowels(p.samples, p.low_band, self._narrowband) for p in self.pieces]
+        """Spotted vowel tokens. Their times count from the start of their own chunk."""
+        tokens = [measure_vowels(p.samples, p.low_band, self._narrowband) for p in self.chunks]
         return np.vstack(tokens)

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.features.chunks import RATE, TAPER, Chunk
 from spkprofile.features.mfcc import MfccOptions, liftered_dct, mel_bank
-from spkprofile.features.pieces import RATE, TAPER, Piece
 
 # The top of the band is left out: codecs and resamplers each treat it in their own way.
 BANDS = MfccOptions(num_mel_bins=48, num_ceps=24, low_freq=40, high_freq=7200, cepstral_lifter=0)
@@ -32,27 +32,27 @@ def _matrices() -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Analysis:
-    """What several features share: a row for each of the piece's hops."""
+    """What several features share: a row for each of the chunk's hops."""
 
-    piece: Piece
+    chunk: Chunk
     bands: Array
     cepstra: Array
-    peakiness: Array  # of each wide band: high for harmonics, low for breath
+    flatness: Array  # of each wide band: in negative logs: high for harmonics, 0 for breath
 
     @classmethod
-    def of(cls, piece: Piece) -> "Analysis":
+    def of(cls, chunk: Chunk) -> "Analysis":
         banks, dct = _matrices()
-        power = piece.power[:, : len(banks)]
+        power = chunk.power[:, : len(banks)]
         logs = np.log(power @ banks)
         bands = logs[:, : len(dct)]
-        peakiness = logs[:, len(dct) :] - np.log(power) @ banks[:, len(dct) :]
-        return cls(piece, bands, bands @ dct, peakiness)
+        flatness = logs[:, len(dct) :] - np.log(power) @ banks[:, len(dct) :]
+        return cls(chunk, bands, bands @ dct, flatness)
 
 
 def voice_statistics(analysis: Analysis) -> Array:
-    """The piece's seconds of speech, then some 400 statistics."""
-    piece = analysis.piece
-    parts = [np.array([piece.seconds]), *_spectrum(analysis), *_pitch(piece), *_quality(analysis)]
+    """The chunk's seconds of speech, then some 400 statistics."""
+    chunk = analysis.chunk
+    parts = [np.array([chunk.seconds]), *_spectrum(analysis), *_pitch(chunk), *_quality(analysis)]
     return np.concatenate(parts, dtype=np.float32, casting="same_kind")
 
 
@@ -71,7 +71,7 @@ def _quantiles(values: Array) -> Array:
 
 def _spectrum(analysis: Analysis) -> list[Array]:
     """The vocal tract's usual shape, how far and how fast it moves, and what moves together."""
-    voiced, loud, cepstra = analysis.piece.voiced, analysis.piece.loud, analysis.cepstra
+    voiced, loud, cepstra = analysis.chunk.voiced, analysis.chunk.loud, analysis.cepstra
     unvoiced = loud & ~voiced if (loud & ~voiced).sum() > 1 else loud
     mean, log_spread = _mean_and_log_spread(cepstra[voiced])
     scaled = ((cepstra[voiced] - mean) * np.exp(-log_spread / 2))[:, :CORRELATED_CEPSTRA]
@@ -89,14 +89,14 @@ def _spectrum(analysis: Analysis) -> list[Array]:
     ]
 
 
-def _pitch(piece: Piece) -> list[Array]:
+def _pitch(chunk: Chunk) -> list[Array]:
     """Register, range, slopes, jitter, periodicity, and the rhythm of voicing."""
-    voiced = piece.voiced
-    octaves = np.log2(np.maximum(piece.pitch.f0, 1))
+    voiced = chunk.voiced
+    octaves = np.log2(np.maximum(chunk.pitch.f0, 1))
     pairs = voiced[1:] & voiced[:-1]
     steps = np.diff(octaves)
     register = _quantiles(octaves[voiced])
-    counts = np.array([voiced.sum(), piece.loud.sum(), voiced.sum() - pairs.sum()])
+    counts = np.array([voiced.sum(), chunk.loud.sum(), voiced.sum() - pairs.sum()])
     return [
         register,
         np.log(np.diff(register) + 0.01),
@@ -107,24 +107,24 @@ def _pitch(piece: Piece) -> list[Array]:
         ),
         _quantiles(steps[pairs]).clip(-0.1, 0.1),
         np.log(_quantiles(np.abs(np.diff(steps))[pairs[1:] & pairs[:-1]]) + 1e-3),
-        np.log(1.001 - _quantiles(piece.pitch.strength[voiced])),
+        np.log(1.001 - _quantiles(chunk.pitch.strength[voiced])),
         counts / len(voiced),
         counts[::2] / counts[1],
     ]
 
 
 def _quality(analysis: Analysis) -> list[Array]:
-    """The first harmonics' levels, their height above the noise, and each band's peakiness."""
-    piece = analysis.piece
-    rows = np.flatnonzero(piece.voiced)[:, None]
-    f0_in_bins = piece.pitch.f0[rows] * (len(TAPER) / RATE)
+    """The first harmonics' levels, their height above the noise, and each band's flatness."""
+    chunk = analysis.chunk
+    rows = np.flatnonzero(chunk.voiced)[:, None]
+    f0_in_bins = chunk.pitch.f0[rows] * (len(TAPER) / RATE)
     peaks, valleys = (
-        np.log(piece.power[rows, np.rint(f0_in_bins * place).astype(int)])
+        np.log(chunk.power[rows, np.rint(f0_in_bins * place).astype(int)])
         for place in (HARMONICS, HARMONICS - 0.5)
     )
     return [
         _mean(peaks),
         _mean_and_log_spread(np.diff(peaks))[1],
         *_mean_and_log_spread(peaks - valleys),
-        *_mean_and_log_spread(analysis.peakiness[piece.voiced]),
+        *_mean_and_log_spread(analysis.flatness[chunk.voiced]),
     ]

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from spkprofile.arrays import Array
-from spkprofile.features.frames import sample_of
 from spkprofile.models.gmm import LOWEST_LOGIT, DiagGmm
 from spkprofile.models.network_options import PosteriorNetOptions
 from spkprofile.models.training import (
@@ -97,7 +96,7 @@ def _batches(
 ) -> Iterator[tuple[float, Array]]:
     """One epoch's shuffled batches, each with the share of the epoch that is over."""
     utts = random.permutation(sorted(frames))
-    usual_length = np.mean([len(each) for each in sample_of(frames)])
+    usual_length = np.mean([len(frames[utt]) for utt in sorted(frames)[:: 1 + len(frames) // 100]])
     at_once = int(np.clip(SHUFFLED_FRAMES / usual_length, 1, SHUFFLED_UTTS))
     groups = np.array_split(utts, -(-len(utts) // at_once))
     for number, group in enumerate(groups):

@@ -9,16 +9,17 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.audio.read import resample
 from spkprofile.errors import UserError
+from spkprofile.extractors.frame_table import FrameTable, sample_of
+from spkprofile.extractors.supervector import MIXTURES, Mixtures
+from spkprofile.extractors.ubm import Ubm
+from spkprofile.features.chunks import RATE
 from spkprofile.features.encoder import ENCODER, Encoder, EncoderOptions, vector_of
-from spkprofile.features.frames import STATIC, FrameTable, prepare_frames, sample_of
+from spkprofile.features.frames import STATIC, prepare_frames
 from spkprofile.features.mfcc import Mfcc, MfccOptions
-from spkprofile.features.pieces import RATE
 from spkprofile.features.speech import Speech, facts_of_frames
-from spkprofile.features.supervector import MIXTURES, Mixtures
 from spkprofile.features.vad import VadOptions, voice_activity
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.models.ubm import Ubm
 from spkprofile.settings import from_json, read_settings
 from spkprofile.systems.members import FROM_MFCC
 
@@ -76,9 +77,9 @@ class FrontEnd:
         if "vowels" in self.reads:
             measures["vowels"] = speech.vowels()
         if encoder := self.load_encoder():
-            measures["embedding"] = encoder(speech.pieces)
+            measures["embedding"] = encoder(speech.chunks)
         if self._ubm:
-            gain = min(piece.gain for piece in speech.pieces)
+            gain = min(chunk.gain for chunk in speech.chunks)
             if not USUAL_GAINS[0] < gain < USUAL_GAINS[1]:
                 samples = samples * np.float32(gain)
             features = Mfcc(self._mfcc)(resample(samples, rate, self._mfcc.rate))

@@ -10,7 +10,7 @@ from spkprofile.audio.channels import distinct_channels
 from spkprofile.audio.read import MAX_OVERSHOOT_SECONDS
 from spkprofile.audio.recording import Recording
 from spkprofile.errors import UserError
-from spkprofile.features.pieces import NoSpeech, cuts
+from spkprofile.features.chunks import NoSpeech, cuts
 from spkprofile.profiler.front_end import FrontEnd
 from spkprofile.profiler.model import Voice
 

@@ -96,8 +96,8 @@ class Model:
         """Returns the weight of the women's model."""
         female = 0.5
         if self._sex:
-            pieces = np.vstack([measures["voice"] for measures in voice.stretches])
-            odds = self._sex.log_odds(pieces), pieces[:, 0]
+            chunks = np.vstack([measures["voice"] for measures in voice.stretches])
+            odds = self._sex.log_odds(chunks), chunks[:, 0]
             female = probability(*odds)
             row.update(sex="mf"[female > 0.5], p_female=female)
             row.note.extend([BOTH_SEXES] * holds_both_sexes(*odds))

@@ -44,7 +44,7 @@ class Origins:
         return np.array([speaker in self.copies for speaker in speakers.tolist()], bool)
 
     def weights(self, speakers: Array, seconds: Array, copy_weight: float) -> Array:
-        """For rows of speech. A speaker's rows are one piece of evidence, however many they are."""
+        """For rows of speech. A speaker's rows are one chunk of evidence, however many they are."""
         index = np.unique(speakers, return_inverse=True)[1]
         shares = seconds / np.bincount(index, seconds)[index]
         return shares * np.where(self.are_copies(speakers), copy_weight, 1)

@@ -8,7 +8,8 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.errors import UserError
-from spkprofile.features.frames import STATIC, FrameTable
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.features.frames import STATIC
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
 
 FEWEST_OF_EACH_SEX = 3  # to learn from

@@ -19,8 +19,8 @@ from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_numbers
 from spkprofile.progress import progress
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs, Runner
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs, Runner
 from spkprofile.systems.base import Batch, Estimates, Head, System, load_models
 
 DECODED_AT_ONCE = 256  # utterances, rounded to whole speakers

@@ -20,7 +20,7 @@ from spkprofile.features.vowel_table import VOWEL_TABLE, read_vowel_table
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
-from spkprofile.recipe.fingerprints import Step, currency_check
+from spkprofile.runner.fingerprints import Step, currency_check
 from spkprofile.settings import read_settings
 from spkprofile.systems.base import System
 from spkprofile.systems.combined import combined_input

@@ -91,7 +91,7 @@ class Ridge(BothSexes):
 
 
 @dataclass(frozen=True)
-class Pieces:
+class Chunks:
     """The rows of a batch's voice statistics."""
 
     utts: Array  # each row's place in the batch
@@ -100,7 +100,7 @@ class Pieces:
     signs: Array
 
     @classmethod
-    def of(cls, batch: Batch) -> "Pieces":
+    def of(cls, batch: Batch) -> "Chunks":
         parts = list(batch.arrays())
         rows, utts = np.vstack(parts), np.repeat(np.arange(len(parts)), [len(p) for p in parts])
         return cls(utts, rows[:, 0].astype(float), rows[:, 1:-1], rows[:, -1].astype(int))
@@ -112,7 +112,7 @@ class Pieces:
 
 
 class Voice(Ridge):
-    """An input is `voice_statistics` for each piece. Their relation to age is far from a line."""
+    """An input is `voice_statistics` for each chunk. Their relation to age is far from a line."""
 
     Options = VoiceOptions
 
@@ -121,15 +121,15 @@ class Voice(Ridge):
         return Landmarks(self.weights)
 
     def _fit(self, batch: Batch) -> Weights:
-        pieces = Pieces.of(batch)
-        landmarks = Landmarks.draw(pieces.statistics, self.options.landmarks, self.seed)
+        chunks = Chunks.of(batch)
+        landmarks = Landmarks.draw(chunks.statistics, self.options.landmarks, self.seed)
         whitener = landmarks.whitener()
-        features = landmarks.likeness(pieces.statistics) @ whitener
-        slopes, offsets = self._solve(batch, pieces.utts, features, pieces.signs, pieces.seconds)
+        features = landmarks.likeness(chunks.statistics) @ whitener
+        slopes, offsets = self._solve(batch, chunks.utts, features, chunks.signs, chunks.seconds)
         slopes = (whitener @ slopes).astype(np.float32)
         return landmarks.weights | {"slopes": slopes, "offsets": offsets}
 
     def predict(self, batch: Batch) -> Estimates:
-        pieces = Pieces.of(batch)
-        likeness = self._landmarks.likeness(pieces.statistics)
-        return Estimates(pieces.pooled(self._lines(likeness, pieces.signs)))
+        chunks = Chunks.of(batch)
+        likeness = self._landmarks.likeness(chunks.statistics)
+        return Estimates(chunks.pooled(self._lines(likeness, chunks.signs)))

@@ -42,18 +42,18 @@ def can_learn_sex(data: DataDir) -> bool:
 
 
 def probability(log_odds: Array, seconds: Array) -> float:
-    """For several pieces of one voice. They err together, so their evidence is averaged."""
+    """For several chunks of one voice. They err together, so their evidence is averaged."""
     return float(1 + np.tanh(log_odds @ seconds / seconds.sum() / 2)) / 2
 
 
 def holds_both_sexes(log_odds: Array, seconds: Array) -> bool:
-    """Whether a fair share of the pieces is surely of each."""
+    """Whether a fair share of the chunks is surely of each."""
     least = max(LEAST_SECONDS_OF_EACH, LEAST_SHARE_OF_EACH * seconds.sum())
     return all(seconds[sign * log_odds > SURE_LOG_ODDS].sum() >= least for sign in (-1, 1))
 
 
 class Sex(BothSexes):
-    """An input is `voice_statistics` for each piece."""
+    """An input is `voice_statistics` for each chunk."""
 
     Options = SexOptions
     training_modules = ("sklearn.linear_model",)
@@ -76,7 +76,7 @@ class Sex(BothSexes):
         return landmarks.weights | {"slopes": whitener @ model.coef_[0], "offset": model.intercept_}
 
     def log_odds(self, rows: Array) -> Array:
-        """For each piece."""
+        """For each chunk."""
         likeness = self._landmarks.likeness(rows[:, 1:])
         return likeness @ self.weights["slopes"] + self.weights["offset"]
 

@@ -6,7 +6,7 @@ import pytest
 from references import ROOT, call, kaldi, need, scores
 
 from spkprofile.kaldi.tables import read_numbers
-from spkprofile.recipe.digests import input_digest
+from spkprofile.runner.digests import input_digest
 
 RECIPE = ROOT / "egs/kaldi/run.sh"
 

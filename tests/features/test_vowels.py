@@ -158,8 +158,7 @@ def test_only_long_confident_runs_of_a_vowel_are_kept():
 
 def test_a_spotter_learns_and_its_forward_pass_is_torchs(tmp_path):
     import torch
-
-    from spkprofile.models.spotter_training import Network, SpotterTraining, train_spotter
+    from spotter_training import Network, SpotterTraining, train_spotter
 
     path, options = tmp_path / "spotter.safetensors", SpotterTraining(32, 40, 0.02)
     network = Network(20, options).eval()

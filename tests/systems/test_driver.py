@@ -7,7 +7,7 @@ from sklearn.svm import SVR
 
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers, write_table
-from spkprofile.recipe.jobs import Runner
+from spkprofile.runner.jobs import Runner
 from spkprofile.systems.base import Batch, Head, Mean
 from spkprofile.systems.cohorts import assign_cohorts
 from spkprofile.systems.driver import NO_INPUTS, Driver, Inputs, load_models

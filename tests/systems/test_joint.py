@@ -55,8 +55,8 @@ def test_before_its_first_update_the_network_is_the_svr_on_its_own_statistics(wo
     batch, _, svr, joint = world
     network = joint.starting_network(batch)
 
-    def by_svr(pieces):
-        stats = [first_order_stats(x, network.posterior_net.logits(x)) for x in pieces]
+    def by_svr(chunks):
+        stats = [first_order_stats(x, network.posterior_net.logits(x)) for x in chunks]
         return svr.predict(Batch.of(stats)).utt.mean(axis=0)
 
     for frames in batch.arrays():

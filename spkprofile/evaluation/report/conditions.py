@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spkprofile.corpora.conditions import NOISE, SHORT, TELEPHONE, Condition
 from spkprofile.evaluation.bootstrap import Interval, error_interval
 from spkprofile.evaluation.experiment import Experiment
 from spkprofile.evaluation.report.figures import REFERENCE, SERIES
 from spkprofile.evaluation.report.parts import SEX_NAMES, Column, Figure, Part, Table, absent
 from spkprofile.evaluation.scores import BASELINE
-from spkprofile.recipe.conditions import NOISE, SHORT, TELEPHONE, Condition
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -20,8 +20,8 @@ from spkprofile.evaluation.report import (
 )
 from spkprofile.evaluation.report.parts import SYNTHETIC, Figure, Table
 from spkprofile.evaluation.report.tracks import track_files
-from spkprofile.recipe.fingerprints import RECORDS
-from spkprofile.recipe.jobs import Needs, Runner
+from spkprofile.runner.fingerprints import RECORDS
+from spkprofile.runner.jobs import Needs, Runner
 
 PAGE, FOLDER, TEMPLATE = "report.html", "report", "page.html.j2"
 SECTIONS = {

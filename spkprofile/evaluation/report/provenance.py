@@ -10,7 +10,7 @@ from typing import Any
 from spkprofile import __version__
 from spkprofile.evaluation.experiment import OUT_OF_FOLD, TRAIN, Experiment
 from spkprofile.evaluation.report.parts import Cell, Column, Part, Row, Table, Text, absent
-from spkprofile.recipe.fingerprints import Record, records
+from spkprofile.runner.fingerprints import Record, records
 from spkprofile.settings import format_value
 from spkprofile.text import some_of
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.corpora.framing import framing
 from spkprofile.evaluation.report.figures import SERIES
 from spkprofile.evaluation.report.parts import Figure, Part, absent
 from spkprofile.features.phones import vowel_of
@@ -17,7 +18,6 @@ from spkprofile.features.vowels import PAPER_VOWELS, fitted_tracks, middle_half
 from spkprofile.features.windows import frame_times
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.recipe.vowels import framing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -19,7 +19,7 @@ from spkprofile.models.weights import load_weights, save_weights
 MIXTURES = "mixtures.safetensors"
 CEPSTRA = 14
 GROUPS = np.eye(4, dtype=np.float32).repeat(3, axis=0)  # of the lower wide bands
-WIDEST_OCTAVES = 0.6  # from the piece's median pitch; further is more often a tracking error
+WIDEST_OCTAVES = 0.6  # from the chunk's median pitch; further is more often a tracking error
 DELTA_WINDOWS = (2, 4)  # one mixture for each: within a sound, and from one to the next
 RELEVANCE = 4.0  # frames' worth of belief that the speaker is like everyone
 
@@ -32,14 +32,14 @@ class MixtureOptions(GmmOptions):
 
 
 def views(analysis: Analysis) -> list[Array]:
-    """The piece's loud frames, as each mixture sees them."""
-    piece = analysis.piece
-    loud, voiced = piece.loud, np.flatnonzero(piece.voiced)
-    octaves = np.log2(piece.pitch.f0[voiced])
+    """The chunk's loud frames, as each mixture sees them."""
+    chunk = analysis.chunk
+    loud, voiced = chunk.loud, np.flatnonzero(chunk.voiced)
+    octaves = np.log2(chunk.pitch.f0[voiced])
     octaves -= np.sort(octaves)[len(octaves) // 2]
     melody = np.interp(np.arange(len(loud)), voiced, octaves.clip(-WIDEST_OCTAVES, WIDEST_OCTAVES))
-    parts = analysis.cepstra[:, :CEPSTRA], analysis.peakiness[:, : len(GROUPS)] @ GROUPS
-    tracks = np.column_stack([*parts, melody, piece.pitch.strength]).astype(np.float32)
+    parts = analysis.cepstra[:, :CEPSTRA], analysis.flatness[:, : len(GROUPS)] @ GROUPS
+    tracks = np.column_stack([*parts, melody, chunk.pitch.strength]).astype(np.float32)
     # Less their means, these say little about the microphone or the room. Periodicity keeps its.
     tracks[:, :-2] -= loud @ tracks[:, :-2] / loud.sum()
     return [add_deltas(tracks, 2, window)[loud] for window in DELTA_WINDOWS]
@@ -50,13 +50,13 @@ class Mixtures:
     gmms: Sequence[DiagGmm]
 
     @classmethod
-    def train(cls, pieces: Sequence[list[Array]], options: GmmOptions, seed: int) -> "Mixtures":
-        """From the `views` of each piece."""
-        return cls([train_gmm(np.vstack(v), options, seed) for v in zip(*pieces, strict=True)])
+    def train(cls, chunks: Sequence[list[Array]], options: GmmOptions, seed: int) -> "Mixtures":
+        """From the `views` of each chunk."""
+        return cls([train_gmm(np.vstack(v), options, seed) for v in zip(*chunks, strict=True)])
 
     def supervector(self, analyses: Sequence[Analysis]) -> Array:
-        """The mean over an utterance's pieces, each weighted by its speech."""
-        seconds = np.array([analysis.piece.seconds for analysis in analyses])
+        """The mean over an utterance's chunks, each weighted by its speech."""
+        seconds = np.array([analysis.chunk.seconds for analysis in analyses])
         shifts = [np.concatenate(list(map(_shifts, self.gmms, views(a)))) for a in analyses]
         return (seconds / seconds.sum()).astype(np.float32) @ np.array(shifts)
 

@@ -1,6 +1,6 @@
-"""Speech cut into pieces of about three seconds, each trimmed and brought to one level.
+"""Speech cut into chunks of about three seconds, each trimmed and brought to one level.
 
-Features are computed a piece at a time and averaged. So a recording of any length is made of
+Features are computed a chunk at a time and averaged. So a recording of any length is made of
 what the models saw in training, needs bounded memory, and gives the same answer at any volume.
 """
 
@@ -15,13 +15,11 @@ from spkprofile.audio.spectrum import powers
 from spkprofile.errors import UserError
 from spkprofile.features.pitch import LOW_RATE, Pitch, low_band, track_pitch
 from spkprofile.features.windows import windows_at
+from spkprofile.settings import require_positive
 
 RATE = 16000
-PIECE = 3 * RATE
 HOP = RATE // 100
 MARGIN = 10  # hops of background kept on each side of the speech
-LEVEL = 2000.0  # RMS of the loud hops, on the 16-bit scale
-SPEECH_RANGE_DB = 30.0  # weak consonants lie about this far below the loudest vowel
 LEAST_CONTRAST_DB = 6.0  # steady noise and tones vary less than this; speech never does
 TAPER = np.hanning(642)[1:-1].astype(np.float32)  # 40 ms, which resolves a low voice's harmonics
 POWER_FLOOR = np.float32(1e3)
@@ -34,16 +32,28 @@ MOST_HELD = 0.9  # the usual likeness of spectra that far apart: notes last, and
 LEAST_SPEECH_SHARE = 0.25  # of an utterance's sound; less is music that happened to pass
 
 
+@dataclass(frozen=True)
+class ChunkOptions:
+    """A saved model holds these, since its estimates depend on them."""
+
+    chunk_seconds: float = 3.0
+    level: float = 2000.0  # RMS of the loud hops, on the 16-bit scale
+    speech_range_db: float = 30.0  # weak consonants lie about this far below the loudest vowel
+
+    def __post_init__(self) -> None:
+        require_positive(self, "chunk_seconds", "level", "speech_range_db")
+
+
 class NoSpeech(UserError):
     """The audio can be read, but nobody speaks in it."""
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
     samples: Array
     loud: Array  # (T,): for each 10 ms, whether it stands out from the background
     contrast_db: float  # between the speech and the background
-    gain: float  # that brought it to LEVEL
+    gain: float  # that brought it to the level
 
     @cached_property
     def seconds(self) -> float:
@@ -93,10 +103,11 @@ def cuts(length: int, size: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise([*starts, length])]
 
 
-def speech_pieces(samples: Array) -> list[Piece]:
-    """The pieces of an utterance at RATE that hold speech. Raises NoSpeech if there are none."""
-    sounds = [piece for cut in cuts(len(samples), PIECE) if (piece := trim_and_level(samples[cut]))]
-    speech = [piece for piece in sounds if piece.is_speech()]
+def speech_chunks(samples: Array, options: ChunkOptions) -> list[Chunk]:
+    """The chunks of an utterance at RATE that hold speech. Raises NoSpeech if there are none."""
+    grid = cuts(len(samples), round(options.chunk_seconds * RATE))
+    sounds = [chunk for cut in grid if (chunk := trim_and_level(samples[cut], options))]
+    speech = [chunk for chunk in sounds if chunk.is_speech()]
     if sum(p.seconds for p in speech) > LEAST_SPEECH_SHARE * sum(p.seconds for p in sounds):
         return speech
     if len(samples) < 3 * MARGIN * HOP:
@@ -118,7 +129,7 @@ def _without_hum(samples: Array) -> Array:
     return kept.astype(np.float32)
 
 
-def trim_and_level(samples: Array) -> Piece | None:
+def trim_and_level(samples: Array, options: ChunkOptions) -> Chunk | None:
     """None if nothing rises above a steady background."""
     hops = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
     if len(hops) < MARGIN:
@@ -137,9 +148,9 @@ def trim_and_level(samples: Array) -> Piece | None:
     floor, top = np.interp([0.05, 0.98], ranks, np.sort(decibels))
     if top - floor < LEAST_CONTRAST_DB:
         return None
-    loud = decibels > max(top - SPEECH_RANGE_DB, floor + 0.3 * (top - floor))
+    loud = decibels > max(top - options.speech_range_db, floor + 0.3 * (top - floor))
     first, last = np.flatnonzero(loud)[[0, -1]]
     kept = slice(max(first - MARGIN, 0), last + 1 + MARGIN)
     speech = hops[kept].ravel() - means[kept].mean()
-    gain = np.float32(LEVEL / np.sqrt(power[loud].mean()))
-    return Piece(speech * gain, loud[kept], float(top - floor), float(gain))
+    gain = np.float32(options.level / np.sqrt(power[loud].mean()))
+    return Chunk(speech * gain, loud[kept], float(top - floor), float(gain))

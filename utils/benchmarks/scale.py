@@ -14,11 +14,11 @@ import soundfile
 from spkprofile.audio.read import read_utterances, resample
 from spkprofile.audio.recording import FULL_SCALE
 from spkprofile.errors import UserError
-from spkprofile.features.pieces import RATE
+from spkprofile.features.chunks import RATE
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_table
 from spkprofile.progress import progress
-from spkprofile.recipe.layout import recipes_root
+from spkprofile.runner.layout import recipes_root
 
 SLOWEST, FASTEST = 0.95, 1.05
 

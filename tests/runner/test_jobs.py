@@ -10,9 +10,9 @@ from references import ROOT, call
 from threadpoolctl import threadpool_info
 
 from spkprofile.errors import UserError
-from spkprofile.recipe.jobs import Needs, Runner
-from spkprofile.recipe.logs import collected_notes
-from spkprofile.recipe.processes import available_cores
+from spkprofile.runner.jobs import Needs, Runner
+from spkprofile.runner.logs import collected_notes
+from spkprofile.runner.processes import available_cores
 
 RUN = ROOT / "utils/run.py"
 LOG = Path("log/x.log")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.race import Result, race
 from spkprofile.arrays import Array
 from spkprofile.audio.recording import FULL_SCALE
-from spkprofile.benchmark.race import Result, race
 from spkprofile.features.formants import track_formants
 from spkprofile.features.frames import FrameOptions, prepare_frames
 from spkprofile.features.mfcc import Mfcc, MfccOptions

@@ -10,7 +10,7 @@ from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.edit import SIDE_FILES, Tables, table_paths
 from spkprofile.kaldi.tables import write_table
-from spkprofile.recipe.fingerprints import Step
+from spkprofile.runner.fingerprints import Step
 
 CONDITION = "condition"
 SHORT, NOISE, TELEPHONE = "short", "noise", "telephone"

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spkprofile.errors import UserError
-from spkprofile.recipe.logs import end_of
-from spkprofile.recipe.processes import available_cores
+from spkprofile.runner.logs import end_of
+from spkprofile.runner.processes import available_cores
 
 ENDED = "# Ended with status"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from benchmarks.race import Result, race
 from spkprofile.audio.read import audio_info, read_utterances
-from spkprofile.benchmark.race import Result, race
-from spkprofile.features.pieces import PIECE, RATE
+from spkprofile.features.chunks import RATE
 from spkprofile.kaldi.datadir import DataDir
 
 PREDICT = ("-m", "spkprofile", "predict")
@@ -30,9 +30,9 @@ def results(data: DataDir, folder: Path, cores: int, rounds: int) -> Iterator[Re
     yield Result("predict, base", "real time", seconds, audio, check, rows == len(recordings))
 
     read = (samples for _, samples in read_utterances(data.sources(), RATE))
-    clip = next((x for x in read if isinstance(x, np.ndarray) and len(x) >= PIECE), None)
+    clip = next((x for x in read if isinstance(x, np.ndarray) and len(x) >= 3 * RATE), None)
     if clip is not None:
-        soundfile.write(folder / "clip.wav", clip[:PIECE].astype(np.int16), RATE)
+        soundfile.write(folder / "clip.wav", clip[: 3 * RATE].astype(np.int16), RATE)
         ours, theirs = race(
             lambda: printed.append(_python(*PREDICT, str(folder / "clip.wav"))),
             lambda: _python("-c", "import torch"),

@@ -10,10 +10,11 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.audio.read import read_utterances
+from spkprofile.corpora.conditions import SHORT, Condition
+from spkprofile.corpora.framing import framing, framing_files
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.features import alignment, spotter
 from spkprofile.features.formants import NUM_FORMANTS
-from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.phones import Phone, read_ctm, unknown_labels, vowels_among
 from spkprofile.features.vowel_table import VOWEL_TABLE, read_vowel_table, write_vowel_table
 from spkprofile.features.vowels import COLUMNS, tokens_of, trimmed_tracks
@@ -21,11 +22,10 @@ from spkprofile.features.windows import frame_times
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir, Source
 from spkprofile.progress import progress
-from spkprofile.recipe.conditions import SHORT, Condition
-from spkprofile.recipe.extract import Rows, account_for, extract
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Runner
-from spkprofile.settings import read_settings, require
+from spkprofile.runner.extract import Rows, account_for, extract
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Runner
+from spkprofile.settings import require
 from spkprofile.text import some_of
 
 SOURCES = ("best", "corpus", "alignment", "spotter")
@@ -40,23 +40,6 @@ class VowelOptions:
 
     def __post_init__(self) -> None:
         require(self.source in SOURCES, f"--source must be one of {', '.join(SOURCES)}")
-
-
-def framing(data: DataDir) -> MfccOptions:
-    """The frames of the directory's MFCCs. Someone's own are taken to be 25 ms every 10 ms."""
-    if data.has("mfcc.conf"):
-        return read_settings(MfccOptions(), data / "mfcc.conf")
-    if data.has("feats.scp") and data.has("wav.scp"):
-        features, unsnipped = ScpTable(data / "feats.scp"), MfccOptions(snip_edges=False)
-        for utt, samples in read_utterances(data.sources(), unsnipped.rate):
-            if utt in features and not isinstance(samples, UserError):
-                snipped = len(features[utt]) != unsnipped.num_frames(len(samples))
-                return MfccOptions(snip_edges=snipped)
-    return MfccOptions()
-
-
-def framing_files(data: DataDir) -> list[Path]:
-    return [data / ("mfcc.conf" if data.has("mfcc.conf") else "feats.scp")]
 
 
 def aligned(

@@ -18,11 +18,11 @@ from spkprofile.audio.degrade import add_noise, generator_for, telephone_band
 from spkprofile.audio.read import read_utterances
 from spkprofile.audio.recording import FULL_SCALE, file_entry
 from spkprofile.errors import UserError
-from spkprofile.features.pieces import RATE
+from spkprofile.features.chunks import RATE
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.edit import Tables, combine, key_kind, table_paths
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs, Runner
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs, Runner
 from spkprofile.settings import require, require_positive
 from spkprofile.systems.both_sexes import COPIES
 

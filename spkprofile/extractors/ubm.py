@@ -9,7 +9,8 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.errors import UserError
-from spkprofile.features.frames import STATIC, FrameOptions, FrameTable, has_deltas, sample_of
+from spkprofile.extractors.frame_table import FrameTable, sample_of
+from spkprofile.features.frames import STATIC, FrameOptions, has_deltas
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm, write_diag_gmm

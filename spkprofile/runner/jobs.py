@@ -24,8 +24,8 @@ import cloudpickle
 
 from spkprofile.errors import UserError
 from spkprofile.progress import NO_BAR
-from spkprofile.recipe.logs import collected_notes, end_of, logged_to, package_log
-from spkprofile.recipe.processes import (
+from spkprofile.runner.logs import collected_notes, end_of, logged_to, package_log
+from spkprofile.runner.processes import (
     ForkedPool,
     available_cores,
     end_with_parent,
@@ -154,7 +154,7 @@ class Runner:
 
 JOB_SCRIPT = """import pathlib, sys
 sys.path.append({root!r})
-from spkprofile.recipe.jobs import run_launched
+from spkprofile.runner.jobs import run_launched
 run_launched(pathlib.Path(__file__).with_name(sys.argv[1] + ".item"))
 """
 

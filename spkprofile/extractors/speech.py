@@ -9,18 +9,18 @@ from pathlib import Path
 
 from spkprofile.arrays import Array
 from spkprofile.audio.read import read_utterances
+from spkprofile.corpora.augment import ranks_of
+from spkprofile.corpora.conditions import Condition
 from spkprofile.errors import NotApplicable, UserError
+from spkprofile.extractors.supervector import MIXTURES, MixtureOptions, Mixtures, views
+from spkprofile.features.chunks import RATE, NoSpeech
 from spkprofile.features.encoder import ENCODER, Encoder, EncoderOptions, vector_of
-from spkprofile.features.pieces import RATE, NoSpeech
 from spkprofile.features.speech import Speech
-from spkprofile.features.supervector import MIXTURES, MixtureOptions, Mixtures, views
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir, Source
-from spkprofile.recipe.augment import ranks_of
-from spkprofile.recipe.conditions import Condition
-from spkprofile.recipe.extract import Rows, extract
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import Needs, Runner
+from spkprofile.runner.extract import Rows, extract
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Needs, Runner
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +52,10 @@ def train_mixtures(
 
     def train() -> Mixtures:
         heard = (speech for _, speech in _speech_in(sample) if isinstance(speech, Speech))
-        pieces = [views(analysis) for speech in heard for analysis in speech.analyses[:3]]
-        if not pieces:
+        chunks = [views(analysis) for speech in heard for analysis in speech.analyses[:3]]
+        if not chunks:
             raise NotApplicable(f"no speech was found in {data.path}.")
-        return Mixtures.train(pieces, options, seed)
+        return Mixtures.train(chunks, options, seed)
 
     with step.staging() as out:
         jobs.call(train, step.log_path).save(out / MIXTURES)
@@ -103,7 +103,7 @@ def make_embeddings(
             encoder = Encoder(name, options, device)
             if utts[0] == next(iter(sources)):
                 (out / ENCODER).write_text(json.dumps(described | {"probe": encoder.probe()}))
-            return _rows(sources, lambda speech: [encoder(speech.pieces)], utts)
+            return _rows(sources, lambda speech: [encoder(speech.chunks)], utts)
 
         needs = Needs(memory="4G", gpu=device != "cpu", modules=("torch",))
         extract(step, out, jobs, list(sources), compute, ["embedding"], needs)

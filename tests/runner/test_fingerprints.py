@@ -3,8 +3,8 @@ import os
 import pytest
 
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.recipe import fingerprints
-from spkprofile.recipe.fingerprints import MODE, STAGE, Step, currency_check
+from spkprofile.runner import fingerprints
+from spkprofile.runner.fingerprints import MODE, STAGE, Step, currency_check
 
 
 @pytest.fixture(autouse=True)

@@ -17,10 +17,12 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.race import Result, race
 from spkprofile.arrays import Array
-from spkprofile.benchmark.race import Result, race
 from spkprofile.errors import UserError
-from spkprofile.features.frames import FrameOptions, FrameTable
+from spkprofile.extractors.frame_table import FrameTable
+from spkprofile.extractors.ubm import UbmOptions, sample_frames
+from spkprofile.features.frames import FrameOptions
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
@@ -28,9 +30,8 @@ from spkprofile.kaldi.posterior import read_posteriors
 from spkprofile.kaldi.specifiers import read_arrays, table_writer
 from spkprofile.kaldi.tables import write_table
 from spkprofile.models.gmm import DiagGmm
-from spkprofile.models.ubm import UbmOptions, sample_frames
-from spkprofile.recipe.jobs import Runner
-from spkprofile.recipe.layout import recipes_root
+from spkprofile.runner.jobs import Runner
+from spkprofile.runner.layout import recipes_root
 
 UBM = UbmOptions()
 PEER_ITERS = 20  # as in Kaldi's sid/train_diag_ubm.sh; the likelihoods are compared

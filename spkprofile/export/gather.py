@@ -9,15 +9,15 @@ from pathlib import Path
 
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.evaluation.scores import BASELINE
+from spkprofile.extractors.supervector import MIXTURES
+from spkprofile.extractors.ubm import Ubm
 from spkprofile.features.encoder import ENCODER
 from spkprofile.features.speech import CONDITIONS
-from spkprofile.features.supervector import MIXTURES
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_table
-from spkprofile.models.ubm import Ubm
 from spkprofile.profiler.manifest import FRONT_END, SEX, Manifest, Rule, checksum
 from spkprofile.profiler.part import COMBINED
-from spkprofile.recipe.fingerprints import currency_check
+from spkprofile.runner.fingerprints import currency_check
 from spkprofile.systems.base import load_models
 from spkprofile.systems.combined import Combined
 from spkprofile.systems.members import FROM_MFCC, MEMBERS

@@ -9,8 +9,8 @@ from spkprofile.errors import UserError
 from spkprofile.kaldi.archives import Entry, write_entry
 from spkprofile.kaldi.tables import write_table
 from spkprofile.progress import progress
-from spkprofile.recipe.fingerprints import Step
-from spkprofile.recipe.jobs import MODEST, Needs, Runner
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import MODEST, Needs, Runner
 
 # Jobs are cut at multiples of this, so batches of a size that divides it do not depend on --nj.
 BLOCK = 32

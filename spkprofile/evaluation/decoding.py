@@ -12,8 +12,8 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.directory import Directory
 from spkprofile.profiler.model import ENDS, Model, Profile
 from spkprofile.progress import progress
-from spkprofile.recipe.extract import account_for
-from spkprofile.recipe.jobs import Needs, Runner
+from spkprofile.runner.extract import account_for
+from spkprofile.runner.jobs import Needs, Runner
 
 Profiles = dict[str, list[Profile]]  # by level
 

@@ -21,8 +21,8 @@ from typing import Any
 
 from spkprofile import __version__
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.recipe.digests import ABSENT, content_digest, input_digest
-from spkprofile.recipe.logs import collected_notes, logged_to
+from spkprofile.runner.digests import ABSENT, content_digest, input_digest
+from spkprofile.runner.logs import collected_notes, logged_to
 from spkprofile.text import some_of
 
 RECORDS = ".steps"

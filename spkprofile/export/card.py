@@ -9,13 +9,13 @@ import numpy as np
 from tabulate import tabulate
 
 from spkprofile.arrays import Array
+from spkprofile.corpora.augment import first_copies
 from spkprofile.evaluation.calibration import Assessment, assess
 from spkprofile.evaluation.truth import Truth
+from spkprofile.export.gather import Trained
 from spkprofile.kaldi.tables import read_numbers
-from spkprofile.profiler.export import Trained
 from spkprofile.profiler.manifest import SEX, Manifest
 from spkprofile.profiler.model import ENDS
-from spkprofile.recipe.augment import first_copies
 from spkprofile.systems.both_sexes import CORPORA, Origins
 from spkprofile.systems.sex import FEMALE
 from spkprofile.targets import with_unit

@@ -1,1 +1,0 @@
-"""What every step needs: fingerprints, jobs and the work directory."""

@@ -1,0 +1,1 @@
+"""What every step needs: fingerprints, jobs, launchers, logs and the work directory."""
