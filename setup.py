@@ -36,7 +36,7 @@ class BuildWithRecipe(build_py):
                 shutil.copy(path, target)
 
 
-EXTRAS = {"encoder": ["transformers>=4.56"], "align": ["pocketsphinx>=5"]}
+ALIGNER = ["pocketsphinx>=5"]
 REFERENCES = ["praat-parselmouth"]
 
 setup(
@@ -60,10 +60,13 @@ setup(
         "av>=14",
         "charset-normalizer>=3.3",
         "cloudpickle>=3",
+        "filelock>=3.13",
+        "huggingface_hub>=1.3",
         "jinja2>=3.1",
         "kaldiio>=2.18",
         "matplotlib>=3.8",
         "numpy>=2.0",
+        "onnx>=1.17",
         "onnxruntime>=1.20",
         "openpyxl>=3.1",
         "praatio>=6",
@@ -78,11 +81,13 @@ setup(
         "torch>=2.11",
         "torchaudio>=2.11",
         "tqdm>=4.66",
+        "transformers>=5.0",
     ],
     extras_require={
-        **EXTRAS,
-        "test": ["pytest", "pytest-xdist", *REFERENCES, *EXTRAS["encoder"], *EXTRAS["align"]],
-        "benchmark": ["kaldi-native-fbank", "lhotse", "urllib3", *REFERENCES, *EXTRAS["encoder"]],
+        "align": ALIGNER,
+        "encoder": [],  # part of every installation, and still named in users' scripts
+        "test": ["pytest", "pytest-xdist", *REFERENCES, *ALIGNER],
+        "benchmark": ["kaldi-native-fbank", "lhotse", "urllib3", *REFERENCES],
     },
     entry_points={"console_scripts": ["spkprofile = spkprofile.cli.main:main"]},
     cmdclass={"build_py": BuildWithRecipe},

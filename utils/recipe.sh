@@ -14,7 +14,7 @@ fi
 eval "$SPKPROFILE_OPTIONS"
 unset SPKPROFILE_OPTIONS
 
-"$root/utils/setup_env.sh" ${encoder:+encoder}
+"$root/utils/setup_env.sh"
 # shellcheck source=path.sh
 . ./path.sh
 # Jobs raise this for themselves; otherwise --nj alone decides how many cores are busy.

@@ -22,12 +22,13 @@ SAVED, LAST_RUN = "options.json", ".last-run"
 CHOSEN = "SPKPROFILE_CHOSEN"  # the top-level run.sh chose this recipe, and remembers it
 LOCK_PATIENCE = 3.0  # seconds: the steps of a killed run need a moment to end
 UNSAVED = ("egs", "work", "stage", "stop_stage")
+LISTS = ("test_sets", "noise", "embeddings")
 DEFAULTS: dict[str, Any] = {
-    **dict.fromkeys(("corpus", "nj", "cmd", "ubm", "encoder", "embeddings"), ""),
+    **dict.fromkeys(("corpus", "nj", "cmd", "ubm", "encoder"), ""),
     **dict.fromkeys(("joint_folds", "random_start", "robustness"), False),
     "device": "cpu",
     "seed": 0,
-    "test_sets": [],
+    **{name: [] for name in LISTS},
 }
 DESCRIPTION = """Run a recipe: prepare a corpus, train every system, and score them.
 
@@ -47,6 +48,11 @@ def _model(text: str) -> str:
 
 def _folders(text: str) -> list[str]:
     return [existing(each) for each in ([text] if os.path.isdir(text) else text.split())]
+
+
+def _vectors(text: str) -> list[str]:
+    name, equals, path = ("", "", text) if os.path.exists(text) else text.partition("=")
+    return [f"{name}={existing(path)}" if equals else existing(text)] if text else []
 
 
 def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.ArgumentParser:
@@ -74,7 +80,8 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     add("--test-sets", metavar="DIR", nargs="+", type=_folders, help="more data to score")
     add("--ubm", metavar="FILE", type=existing, help="a final.dubm to use, not train")
     add("--encoder", metavar="NAME_OR_DIR", type=_model, help="a pretrained encoder for stage 10")
-    add("--embeddings", metavar="SCP", type=existing, help="your own vectors for stage 10")
+    add("--embeddings", metavar="[NAME=]SCP", nargs="+", type=_vectors, help="your own vectors")
+    add("--noise", metavar="DIR", nargs="+", type=_folders, help="for the degraded copies")
     add("--joint-folds", action=switch, help="cross-validate the joint network, and stack it")
     add("--random-start", action=switch, help="also train it from random weights")
     add("--robustness", action=switch, help="also score under noise and a telephone band")
@@ -146,8 +153,8 @@ def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
     first, last = given.get("stage", ""), given.get("stop_stage", LAST_STAGE)
     if first and first > last:
         parser.error(f"--stage {first} is after --stop-stage {last}")
-    if "test_sets" in given:
-        given["test_sets"] = [folder for folders in given["test_sets"] for folder in folders]
+    for name in given.keys() & LISTS:
+        given[name] = [each for word in given[name] for each in word]
 
     work = Path(given.get("work") or recipe).resolve()
     saved = _read(work / SAVED)
@@ -155,6 +162,8 @@ def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
         raise UserError(f"{work} holds a run of {saved['egs']}. Give another --work.")
     saved |= {name: value for name, value in given.items() if name not in UNSAVED}
     options = DEFAULTS | saved | {"targets": saved.get("targets") or declared.targets}
+    if isinstance(options["embeddings"], str):  # as the first release saved it
+        options["embeddings"] = [f"encoder={options['embeddings']}"] * bool(options["embeddings"])
     if declared.needs_corpus == "true" and not options["corpus"]:
         raise UserError(f"The recipe {recipe.name} needs --corpus DIR.")
 
