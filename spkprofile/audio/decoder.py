@@ -1,126 +1,152 @@
-"""Getting libsndfile to read files whose length is missing, or whose format it lacks."""
+"""Every other container and codec, through PyAV.
 
-import os
-import re
-import shutil
-import subprocess
+A file is decoded once, from start to end, since neither a stated length nor a seek can be trusted.
+Samples lie at the times where a player has them, and audio tracks lie side by side as channels.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import ExitStack
-from tempfile import TemporaryFile
-from typing import IO
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple, cast
 
-import soundfile
+import av
+import numpy as np
+from av.container import InputContainer
 
+from spkprofile.arrays import Array
+from spkprofile.audio.base import Recording, check_size
 from spkprofile.errors import UserError
 
-MAX_HOURS = 24
-UNKNOWN_LENGTH = 0x7FFF0000  # programs that write WAV to a pipe claim this much or more, or 0
-UNKNOWN_FRAMES = 2**62  # libsndfile then gives about the largest number that it can
-BLOCK_FRAMES = 2**16
-# No playlists: they would make ffmpeg open files that the user did not name.
-FFMPEG_FORMATS = "aac,ac3,aiff,amr,ape,asf,avi,caf,flac,matroska,mov,mp3,mpegts,ogg,wav,wv"
+# No playlists and no protocols: a file must not make us open another file or a URL.
+OPTIONS = {
+    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,ircam,loas,"
+    "matroska,mov,mp3,mpeg,mpegts,mxf,ogg,rm,tta,voc,w64,wav,wv",
+    "protocol_whitelist": "none",
+}
+BLOCK_SAMPLES = 2**16
+IN_MEMORY_BYTES = 16 << 20  # of each track; a longer one goes to a temporary file
+JITTER_SECONDS = 0.1  # a timestamp that is further out than this has jumped
 
 
-class Decoder(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after every read, and an MP3 clicks at each block's edge.
-        return False
+class Block(NamedTuple):
+    start: int  # in samples
+    length: int
+    channels: int
+    offset: int  # in bytes
 
 
-def scratch_file(stack: ExitStack) -> IO[bytes]:
-    return stack.enter_context(TemporaryFile(buffering=0))
+class Track:
+    """One audio stream's samples at `rate`, in blocks with silence between them."""
+
+    def __init__(self, name: str, rate: int, origin: float, store: IO[bytes]) -> None:
+        self.channels = self.length = 0
+        self._name, self._rate, self._store = name, rate, store
+        self._blocks: list[Block] = []
+        self._origin = origin  # the timestamp that a player shows as 0
+        self._seconds = 0.0  # up to the end of the last frame
+        self._form: tuple[str, str, int] | None = None
+        self._waiting, self._resampler = av.AudioFifo(), av.AudioResampler()
+
+    def add(self, frame: av.AudioFrame) -> None:
+        late = 0.0 if frame.time is None else frame.time - self._origin - self._seconds
+        form = frame.format.name, frame.layout.name, frame.rate
+        if late > JITTER_SECONDS or form != self._form:
+            self.flush()
+            self._form = form
+            self._resampler = av.AudioResampler("flt", rate=self._rate)
+        if late > JITTER_SECONDS:
+            self._seconds += late
+            self.length = round(self._seconds * self._rate)
+        elif late < -JITTER_SECONDS:  # the clock started again, as where files were joined
+            self._origin += late
+        self._seconds += frame.samples / frame.rate
+        frame.pts = None
+        self._waiting.write(frame)
+        if self._waiting.samples >= BLOCK_SAMPLES:
+            self._keep(self._waiting.read())
+
+    def flush(self) -> None:
+        if self._waiting.samples:
+            self._keep(self._waiting.read())
+        self._keep(None)
+        self._waiting = av.AudioFifo()
+
+    def _keep(self, frames: av.AudioFrame | None) -> None:
+        for frame in self._resampler.resample(frames):
+            block = Block(self.length, frame.samples, frame.layout.nb_channels, self._store.tell())
+            self.channels = max(self.channels, block.channels)
+            self.length += block.length
+            check_size(self._name, self._rate, self.channels, self.length)
+            self._store.write(frame.to_ndarray().data)
+            self._blocks.append(block)
+
+    def read_into(self, samples: Array, start: int) -> None:
+        """Fills (T, channels), but for the gaps. A mono stretch goes to every channel."""
+        stop = start + len(samples)
+        first, last = (bisect_right(self._blocks, x, key=lambda b: b.start) for x in (start, stop))
+        for block in self._blocks[max(0, first - 1) : last]:
+            low, high = max(start, block.start), min(stop, block.start + block.length)
+            if low < high:
+                self._store.seek(block.offset + 4 * block.channels * (low - block.start))
+                data = self._store.read(4 * block.channels * (high - low))
+                width = block.channels if block.channels > 1 else self.channels
+                part = np.frombuffer(data, np.float32).reshape(-1, block.channels)
+                samples[low - start : high - start, :width] = part
 
 
-def open_decoder(file: IO[bytes], stack: ExitStack) -> Decoder:
-    """One whose `frames` is the true length. Raises LibsndfileError."""
-    decoder = _decoder_of(file, stack)
-    if decoder.format in ("WAV", "WAVEX") and not decoder.frames:
-        return _decoder_of(_with_open_length(file, stack), stack)
-    if decoder.format == "MP3" and (start := _start_of_uncounted_mp3(file)) is not None:
-        # In a file, libsndfile guesses the length from the first frame's bit rate and stops
-        # there, perhaps half way. In a pipe it cannot guess.
-        file.seek(start)
-        cat = stack.enter_context(subprocess.Popen("cat", stdin=file, stdout=subprocess.PIPE))
-        assert cat.stdout
-        decoder = stack.enter_context(Decoder(os.dup(cat.stdout.fileno())))
-    elif decoder.frames < UNKNOWN_FRAMES:
-        return decoder
-    return _decoder_of(_decoded_to_the_end(decoder, stack), stack)
+class Decoded(Recording):
+    def __init__(self, name: str, rate: int, tracks: list[Track]) -> None:
+        channels = sum(track.channels for track in tracks)
+        super().__init__(name, rate, channels, max(track.length for track in tracks))
+        self._tracks = tracks
+
+    def _read(self, start: int, count: int) -> Array:
+        samples, first = np.zeros((count, self.channels), np.float32), 0
+        for track in self._tracks:
+            track.read_into(samples[:, first : first + track.channels], start)
+            first += track.channels
+        return self._from_unit_scale(samples)
 
 
-def _decoder_of(file: IO[bytes], stack: ExitStack) -> Decoder:
+def decode(name: str, file: IO[bytes], stack: ExitStack) -> Decoded:
+    with _open(name, file) as container:
+        streams = [stream for stream in container.streams.audio if stream.codec_context]
+        if not streams:
+            raise UserError(f"{name}: has no audio track that can be decoded.")
+        rate = max(stream.codec_context.sample_rate for stream in streams)
+        check_size(name, rate, 1, 0)
+        origin = (container.start_time or 0) / av.time_base
+        tracks = {stream.index: Track(name, rate, origin, _store(stack)) for stream in streams}
+        for packet in _packets(container):
+            if packet.stream and (track := tracks.get(packet.stream.index)):
+                try:
+                    frames = cast("list[av.AudioFrame]", packet.decode())
+                except av.FFmpegError:
+                    continue
+                for frame in frames:
+                    track.add(frame)
+    for track in tracks.values():
+        track.flush()
+    if not (heard := [track for track in tracks.values() if track.length]):
+        raise UserError(f"{name}: holds no samples.")
+    return Decoded(name, rate, heard)
+
+
+def _store(stack: ExitStack) -> IO[bytes]:
+    return stack.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES))
+
+
+def _open(name: str, file: IO[bytes]) -> InputContainer:
     file.seek(0)
-    # By descriptor, as libsndfile gives some names a meaning; a copy, as it closes it on failure.
-    return stack.enter_context(Decoder(os.dup(file.fileno())))
+    try:
+        return av.open(file, "r", container_options=OPTIONS)
+    except (av.FFmpegError, OSError):
+        raise UserError(f"{name}: not audio in a known format, or damaged or cut short.") from None
 
 
-def _with_open_length(wav: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    """libsndfile takes a length of 0 at its word, but reads all of a file that claims too much."""
-    mended = scratch_file(stack)
-    wav.seek(0)
-    mended.write(wav.read(4096).replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1))
-    shutil.copyfileobj(wav, mended)
-    return mended
-
-
-def _start_of_uncounted_mp3(file: IO[bytes]) -> int | None:
-    """Where the audio starts, after any ID3 tag, unless its first frame gives the frame count."""
-    tag, start = os.pread(file.fileno(), 10, 0), 0
-    if tag.startswith(b"ID3"):
-        start = len(tag) + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
-    return None if re.search(b"Xing|Info", os.pread(file.fileno(), 64, start)) else start
-
-
-def _decoded_to_the_end(decoder: Decoder, stack: ExitStack) -> IO[bytes]:
-    decoded, rate = scratch_file(stack), decoder.samplerate
-    shape = {"samplerate": rate, "channels": decoder.channels, "subtype": "FLOAT", "format": "W64"}
-    with soundfile.SoundFile(os.dup(decoded.fileno()), "w", **shape) as copy:
-        while copy.frames <= MAX_HOURS * 3600 * rate and len(block := decoder.read(BLOCK_FRAMES)):
-            copy.write(block)
-    return decoded
-
-
-def check_whole(name: str, file: IO[bytes], decoder: Decoder) -> None:
-    """libsndfile reads what there is of a WAV or SPHERE file that was cut short."""
-    if decoder.format == "NIST":
-        count = re.search(rb"sample_count -i (\d+)", os.pread(file.fileno(), 1024, 0))
-        short = count is not None and int(count[1]) > decoder.frames
-    else:
-        sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", decoder.extra_info, re.MULTILINE)
-        short = sizes is not None and int(sizes[2]) < int(sizes[1]) < UNKNOWN_LENGTH
-    if short:
-        raise UserError(
-            f"{name}: cut short, with fewer samples than its header says. Copy it again, or keep"
-            " what there is with `ffmpeg -i IN OUT.wav`."
-        )
-
-
-def convert(name: str, file: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    """A copy that libsndfile can read, of a file that it cannot."""
-    header = os.pread(file.fileno(), 1024, 0)
-    if header.startswith(b"NIST_1A") and b"shorten" in header:
-        raise UserError(
-            f"{name}: shorten-compressed SPHERE. Convert it with `sph2pipe -f wav IN OUT.wav`,"
-            " or put `sph2pipe -f wav IN |` in wav.scp."
-        )
-    if not shutil.which("ffmpeg"):
-        raise UserError(
-            f"{name}: not WAV, SPHERE, FLAC, Ogg, Opus or MP3. If it is audio in another"
-            " container, such as M4A, install ffmpeg and it will be read."
-        )
-    converted = scratch_file(stack)
-    command = [
-        *("ffmpeg", "-nostdin", "-v", "error", "-protocol_whitelist", "file"),
-        *("-format_whitelist", FFMPEG_FORMATS, "-i", f"file:{name}", "-map", "0:a:0"),
-        *("-t", str(MAX_HOURS * 3600 + 1), "-c:a", "pcm_f32be", "-f", "au", "-"),
-    ]
-    run_into(command, converted, f"{name}: not audio that libsndfile or ffmpeg can read")
-    return converted
-
-
-def run_into(command: list[str], output: IO[bytes], failure: str) -> None:
-    result = subprocess.run(
-        command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE
-    )
-    if result.returncode:
-        said = " ".join(result.stderr.decode(errors="replace").strip().splitlines()[-3:])
-        raise UserError(f"{failure} (status {result.returncode}): {said or 'no message'}")
+def _packets(container: InputContainer) -> Iterator[av.Packet]:
+    try:
+        yield from container.demux()
+    except av.FFmpegError:
+        return

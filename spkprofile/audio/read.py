@@ -9,13 +9,17 @@ import numpy as np
 import soxr
 
 from spkprofile.arrays import Array
-from spkprofile.audio.recording import Recording, open_entry, open_file, read_plain_wav
+from spkprofile.audio.pcm import read_plain_wav
+from spkprofile.audio.recording import Recording, open_entry, open_file
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import Source
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".sph", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"}
     | {".w64", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".mka", ".amr", ".3gp"}
+    | {".aifc", ".m4b", ".mp2", ".ac3", ".ape", ".wv", ".spx", ".weba", ".awb", ".3ga", ".3gpp"}
+    | {".mov", ".mkv", ".m4v", ".avi", ".flv", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".ogv"}
+    | {".3g2", ".asf", ".vob", ".mxf", ".ts"}
 )
 MAX_OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
 

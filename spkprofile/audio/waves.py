@@ -1,6 +1,5 @@
 """Recordings behind a Kaldi specifier, so that a step can follow wav-copy or extract-segments."""
 
-import struct
 from collections.abc import Iterator
 from tempfile import NamedTemporaryFile
 
@@ -9,7 +8,7 @@ from spkprofile.audio.read import read_utterances
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import Source
 from spkprofile.kaldi.specifiers import parse_specifier, read_script
-from spkprofile.kaldi.streams import opened, read_exactly, read_token
+from spkprofile.kaldi.streams import opened, read_audio_entry, read_token
 
 
 def read_waves(specifier: str, rate: int) -> Iterator[tuple[str, Array]]:
@@ -30,11 +29,8 @@ def _entries(specifier: str) -> Iterator[tuple[str, str]]:
     try:
         with opened(name) as stream:
             while key := read_token(stream):
-                header = read_exactly(stream, 8)
-                if not header.startswith(b"RIFF"):
-                    raise ValueError("it is not WAV")
                 with NamedTemporaryFile() as file:
-                    file.write(header + read_exactly(stream, struct.unpack("<4xI", header)[0]))
+                    file.write(read_audio_entry(stream))
                     file.flush()
                     yield key, file.name
     except ValueError as error:

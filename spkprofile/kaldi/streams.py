@@ -90,3 +90,15 @@ def read_token(stream: IO[bytes]) -> str:
         if len(token) > LONGEST_TOKEN:
             raise ValueError("this is not in Kaldi's format")
     return token.decode(errors="replace")
+
+
+def read_audio_entry(stream: IO[bytes]) -> bytes:
+    """The audio file that starts here in an archive: Kaldi's WAV, or any that kaldiio wrote."""
+    start = read_exactly(stream, 5)
+    if start == b"AUDIO":
+        size = read_exactly(stream, read_exactly(stream, 1)[0])
+        return read_exactly(stream, int.from_bytes(size, "little"))
+    if not start.startswith(b"RIFF"):
+        raise ValueError("it is not audio")
+    start += read_exactly(stream, 3)
+    return start + read_exactly(stream, int.from_bytes(start[4:], "little"))

@@ -65,16 +65,16 @@ def test_every_format_is_read_on_one_scale_whatever_its_name(
     path = save(tmp_path / "a.WAV", rate=rate, format=container, subtype=subtype)
     samples = read_one(path)
     assert samples.dtype == np.float32
-    assert error_db(samples, chirp()) < most_db
+    assert RATE - 50 * (subtype == "VORBIS") <= len(samples) <= RATE
+    assert error_db(samples, chirp()[: len(samples)]) < most_db
     assert audio_info(str(path)).rate == rate
 
 
-def test_other_containers_go_through_ffmpeg_or_name_it(tmp_path, monkeypatch):
+def test_other_containers_need_no_program(tmp_path, monkeypatch):
     path = tmp_path / "concat:a.m4a"
     call(need("ffmpeg"), "-i", save(tmp_path / "a.wav"), "-c:a", "alac", f"file:{path}")
-    assert np.array_equal(read_one(path), read_one(tmp_path / "a.wav"))
     monkeypatch.setenv("PATH", "")
-    assert "install ffmpeg" in str(read_one(path))
+    assert np.array_equal(read_one(path), read_one(tmp_path / "a.wav"))
 
 
 @pytest.mark.parametrize("length", [0, 0xFFFFFFFF, 0x7FFFF000])
@@ -145,8 +145,7 @@ def test_a_strange_name_is_only_a_file(tmp_path, monkeypatch, name):
 
 
 @pytest.mark.parametrize("container", ["WAV", "NIST", "FLAC"])
-def test_a_file_cut_at_any_byte_is_refused(tmp_path, monkeypatch, container):
-    monkeypatch.setenv("PATH", "")  # ffmpeg would take seconds to say the same
+def test_a_file_cut_at_any_byte_is_refused(tmp_path, container):
     data = save(tmp_path / "a", chirp(seconds=0.3), format=container).read_bytes()
     for size in [*range(60), *np.random.default_rng(0).integers(60, len(data) - 1, 40)]:
         (tmp_path / "cut").write_bytes(data[:size])

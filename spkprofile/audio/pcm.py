@@ -1,0 +1,97 @@
+"""Uncompressed audio and FLAC, read in place by libsndfile, so that a segment costs one seek."""
+
+import os
+import re
+import struct
+from contextlib import ExitStack
+from typing import IO
+
+import numpy as np
+import soundfile
+
+from spkprofile.arrays import Array
+from spkprofile.audio.base import Recording
+from spkprofile.errors import UserError
+
+MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"NIST", b".snd", b"caff", b"fLaC")
+SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+UNKNOWN_BYTES = 0x7F000000  # programs that write to a pipe claim this much or more, or 0
+UNKNOWN_FRAMES = 2**62  # for such a FLAC, libsndfile gives about the largest number that it can
+PLAIN_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
+PLAIN_MAX_BYTES = 64 << 20
+
+
+class Pcm(Recording):
+    def __init__(self, name: str, sound: soundfile.SoundFile) -> None:
+        super().__init__(name, sound.samplerate, sound.channels, sound.frames)
+        self._sound = sound
+
+    def _read(self, start: int, count: int) -> Array:
+        is_16_bit = self._sound.subtype == "PCM_16"
+        try:
+            self._sound.seek(start)
+            samples = self._sound.read(count, "int16" if is_16_bit else "float32", always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise UserError(f"{self.name}: damaged or cut short ({error.error_string})") from None
+        if len(samples) < count:
+            raise UserError(f"{self.name}: damaged or cut short at {start + len(samples)} samples.")
+        return samples.astype(np.float32) if is_16_bit else self._from_unit_scale(samples)
+
+
+def open_pcm(name: str, file: IO[bytes], stack: ExitStack) -> Pcm | None:
+    """None unless the file is PCM or FLAC, and states its length."""
+    header = os.pread(file.fileno(), 1024, 0)
+    if not header.startswith(MAGIC):
+        return None
+    if header.startswith(b"NIST") and b"shorten" in header:
+        raise UserError(
+            f"{name}: shorten-compressed SPHERE. Convert it with `sph2pipe -f wav IN OUT.wav`,"
+            " or put `sph2pipe -f wav IN |` in wav.scp."
+        )
+    file.seek(0)
+    try:
+        # By descriptor, as libsndfile gives some names a meaning; a copy, as it closes it.
+        sound = stack.enter_context(soundfile.SoundFile(os.dup(file.fileno())))
+    except soundfile.LibsndfileError:
+        return None
+    if _is_cut_short(sound, header, os.fstat(file.fileno()).st_size):
+        raise UserError(
+            f"{name}: cut short, with fewer samples than its header says. Copy it again, or keep"
+            " what there is with `ffmpeg -i IN OUT.wav`."
+        )
+    is_plain = sound.subtype.startswith(SUBTYPES) and 0 < sound.frames < UNKNOWN_FRAMES
+    return Pcm(name, sound) if is_plain else None
+
+
+def _is_cut_short(sound: soundfile.SoundFile, header: bytes, file_size: int) -> bool:
+    """libsndfile reads what there is of such a file, and says so only in its log."""
+    if sound.format == "NIST":
+        count = re.search(rb"sample_count -i (\d+)", header)
+        return count is not None and int(count[1]) > sound.frames
+    claims = re.findall(
+        r"(?im)^ *(?:data|data size|ssnd|riff) *: (\d+) \(should be", sound.extra_info
+    )
+    # Not "more than the data": some recorders count the header too.
+    return bool(claims) and file_size < int(claims[-1]) < UNKNOWN_BYTES
+
+
+def read_plain_wav(entry: str, rate: int) -> Array | None:
+    """(T,) samples if the entry is a short, whole, 16-bit mono WAV file at `rate`, else None.
+
+    Most corpora are nothing else, and this is several times as fast as going through libsndfile.
+    """
+    try:
+        size = os.stat(entry).st_size
+        if not PLAIN_HEADER.size < size < PLAIN_MAX_BYTES or size % 2 or entry.endswith("|"):
+            return None
+        with open(entry, "rb", buffering=0) as file:
+            data = file.read(size)
+    except (OSError, ValueError):
+        return None
+    header = PLAIN_HEADER.pack(
+        *(b"RIFF", size - 8, b"WAVEfmt ", 16, 1, 1, rate, 2 * rate, 2, 16),
+        *(b"data", size - PLAIN_HEADER.size),
+    )
+    if len(data) != size or not data.startswith(header):
+        return None
+    return np.frombuffer(data, "<i2", offset=len(header)).astype(np.float32)
