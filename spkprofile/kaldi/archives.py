@@ -1,7 +1,8 @@
 """Kaldi's matrices and vectors, in archives and behind scp tables. Only this module uses kaldiio.
 
 kaldiio decodes an entry only once its header has been checked and all of its bytes are here. On
-its own it would unpickle an entry so tagged, and return a truncated vector short.
+its own it would unpickle an entry so tagged, and return a truncated vector short. It is
+imported on first use, so that predicting from audio works without it.
 """
 
 import io
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from kaldiio.matio import read_matrix_or_vector, write_array, write_array_ascii
 
 from spkprofile.arrays import Array
 from spkprofile.errors import UserError
@@ -32,6 +32,8 @@ def read_array(stream: IO[bytes]) -> Array:
 
 
 def read_binary_array(stream: IO[bytes]) -> Array:
+    from kaldiio.matio import read_matrix_or_vector
+
     kind = read_token(stream)
     if kind not in BYTES_A_VALUE:
         raise ValueError("this is not a Kaldi matrix or vector")
@@ -69,6 +71,8 @@ def parse_text_array(text: str) -> Array:
 
 
 def write_value(stream: IO[bytes], value: Entry, text: bool = False) -> None:
+    from kaldiio.matio import write_array, write_array_ascii
+
     if isinstance(value, Posterior):
         value.write(stream, text)
     elif text:
