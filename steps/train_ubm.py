@@ -50,25 +50,27 @@ def train(table: FrameTable, options: UbmOptions, seed: int, jobs: Runner, logs:
 
     gmm = jobs.call(train_on_sample, logs, Needs(threads=min(jobs.nj, 4)))
 
-    def usable(utts: Sequence[str]) -> Iterator[Array]:
-        for utt in utts:
-            if not isinstance(frames := table.attempt(utt), UserError):
-                check_dimension(frames, gmm.means.shape[1], utt)
-                yield frames
+    def accumulate(utts: Sequence[str]) -> tuple[list[Moments], dict[str, str]]:
+        nothing, sums, lost = gmm.moments(gmm.means[:0]), [], {}
 
-    def accumulate(utts: Sequence[str]) -> list[Moments]:
-        nothing, sums = gmm.moments(gmm.means[:0]), []
+        def usable(utts: Sequence[str]) -> Iterator[Array]:
+            for utt in utts:
+                if isinstance(frames := table.attempt(utt), UserError):
+                    lost[utt] = str(frames)
+                else:
+                    check_dimension(frames, gmm.means.shape[1], utt)
+                    yield frames
+
         for first in range(0, len(utts), UTTS_A_SUM):
             runs = runs_of(usable(utts[first : first + UTTS_A_SUM]), FRAMES_AT_ONCE)
             sums.append(sum((gmm.moments(np.concatenate(run)) for run in runs), nothing))
-        return sums
+        return sums, lost
 
-    shares = jobs.split(list(table), UTTS_A_SUM)
-    first, *rest = (
-        m for job in jobs.map(accumulate, shares, logs.with_name("acc.log")) for m in job
-    )
+    results = jobs.map(accumulate, jobs.split(list(table), UTTS_A_SUM), logs.with_name("acc.log"))
+    table.account_for({utt: why for _, lost in results for utt, why in lost.items()})
+    first, *rest = (moments for sums, _ in results for moments in sums)
     moments = sum(rest, first)
-    log.info("Log-likelihood a frame: %.3f", moments.mean_log_likelihood)
+    log.debug("Log-likelihood a frame: %.3f", moments.mean_log_likelihood)
     return DiagGmm.from_moments(moments, options.variance_floor)
 
 

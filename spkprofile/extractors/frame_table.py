@@ -10,6 +10,7 @@ from spkprofile.errors import NotApplicable, UserError
 from spkprofile.features.frames import FrameOptions, prepare_frames
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
+from spkprofile.runner.extract import account_for, require_most
 
 
 def sample_of(table: Mapping[str, Array], count: int = 100) -> list[Array]:
@@ -32,7 +33,7 @@ class FrameTable(Mapping[str, Array]):
         for table in ("feats.scp", "vad.scp"):
             if not data.has(table):
                 raise NotApplicable(f"{data / table} is missing. Make it with steps/make_mfcc.py.")
-        self.options = options
+        self.path, self.options = data.path, options
         self.features, self.vad = ScpTable(data / "feats.scp"), ScpTable(data / "vad.scp")
         self.utt2spk = data.table("utt2spk")
         self.cmvn: Mapping[str, Array] = {}
@@ -83,6 +84,12 @@ class FrameTable(Mapping[str, Array]):
             return self[utt]
         except UserError as error:
             return error
+
+    def account_for(self, lost: Mapping[str, str]) -> None:
+        """Stop if too many utterances are `lost` or missing from feats.scp, and else name them."""
+        missing = {utt: "it is not in feats.scp." for utt in self.utt2spk if utt not in self}
+        require_most({**lost, **missing}, len(self) + len(missing), self.path)
+        account_for(lost, len(self), self.path)
 
     def __contains__(self, utt: object) -> bool:
         return utt in self.features

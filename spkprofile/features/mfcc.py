@@ -24,6 +24,8 @@ WINDOWS: dict[str, Callable[[int], Array]] = {
 
 @dataclass(frozen=True)
 class MfccOptions:
+    """The defaults are Kaldi's, except that there is no dither and resampling is allowed."""
+
     sample_frequency: float = 16000
     frame_length: float = 25  # ms
     frame_shift: float = 10  # ms
@@ -33,10 +35,10 @@ class MfccOptions:
     preemphasis_coefficient: float = 0.97
     window_type: str = "povey"
     round_to_power_of_two: bool = True
-    num_mel_bins: int = 30
+    num_mel_bins: int = 23
     low_freq: float = 20
-    high_freq: float = -400  # if not above 0, counted from the Nyquist frequency
-    num_ceps: int = 20
+    high_freq: float = 0  # if not above 0, counted from the Nyquist frequency
+    num_ceps: int = 13
     cepstral_lifter: float = 22
     use_energy: bool = True
     raw_energy: bool = True
@@ -142,6 +144,10 @@ class Mfcc:
 
     def __call__(self, samples: Array) -> Array:
         """Samples on the 16-bit scale to (frames, ceps)."""
+        return self.with_energy(samples)[0]
+
+    def with_energy(self, samples: Array) -> tuple[Array, Array]:
+        """The MFCCs, and (frames, 1) log energies for voice activity, whatever column 0 holds."""
         options = self.options
         count = options.num_frames(len(samples))
         signal = self._padded(np.asarray(samples, np.float32), count)
@@ -153,9 +159,10 @@ class Mfcc:
                 block, span = slice(first, first + BLOCK), signal[first * self._shift :]
                 energies[block] = self._fill(mels[block], span[: len(self._emphasised)])
         ceps = np.log(np.maximum(mels, EPSILON, out=mels), out=mels) @ self._dct
+        log_energies = np.log(np.maximum(energies, max(EPSILON, options.energy_floor)))
         if options.use_energy:
-            ceps[:, 0] = np.log(np.maximum(energies, max(EPSILON, options.energy_floor)))
-        return ceps
+            ceps[:, 0] = log_energies
+        return ceps, log_energies[:, None]
 
     def _padded(self, samples: Array, count: int) -> Array:
         options = self.options

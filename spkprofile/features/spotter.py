@@ -27,7 +27,7 @@ BLOCK = 400
 @cache
 def _bank() -> Array:
     size = fft_size(TAPER)
-    bank = mel_bank(MfccOptions(num_mel_bins=BANDS, low_freq=80), size)
+    bank = mel_bank(MfccOptions(num_mel_bins=BANDS, low_freq=80, high_freq=-400), size)
     emphasis = 1.9 - 1.89 * np.cos(np.linspace(0, np.pi, size // 2 + 1))
     return (bank * np.sqrt(emphasis)[:, None]).astype(np.float32)
 

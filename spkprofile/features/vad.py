@@ -13,12 +13,12 @@ PLAUSIBLE_LOG_ENERGY = (8.0, 26.0)
 
 @dataclass(frozen=True)
 class VadOptions:
-    """The defaults are those of Kaldi's speaker recipes."""
+    """The defaults are Kaldi's."""
 
-    vad_energy_threshold: float = 5.5
+    vad_energy_threshold: float = 5.0
     vad_energy_mean_scale: float = 0.5
-    vad_frames_context: int = 2
-    vad_proportion_threshold: float = 0.12
+    vad_frames_context: int = 0
+    vad_proportion_threshold: float = 0.6
 
     def __post_init__(self) -> None:
         require(self.vad_frames_context >= 0, "--vad-frames-context cannot be negative")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 from spkprofile.errors import UserError
@@ -29,10 +30,12 @@ def extract(
     compute: Callable[[Sequence[str]], Rows],
     tables: Sequence[str],
     needs: Needs = MODEST,
+    reused: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
     """Write `<table>.scp` and its archives under `out`, the step's staging folder.
 
     `compute` takes a job's utterances. For each it yields a value a table, or what went wrong.
+    `reused` gives, for utterances that need no computing, an scp entry a table.
     """
     folder = out / "archives"
     folder.mkdir(exist_ok=True)
@@ -54,21 +57,28 @@ def extract(
                     scp[utt] = f"{path}:{write_entry(ark, utt, value)}"
         return scps, lost
 
-    jobs = list(enumerate(runner.split(utts, BLOCK), 1))
+    reused = reused or {}
+    jobs = list(enumerate(runner.split([utt for utt in utts if utt not in reused], BLOCK), 1))
     results = runner.map(run_job, jobs, step.log_path, needs)
     account_for({u: why for _, lost in results for u, why in lost.items()}, len(utts), step.home)
     for index, table in enumerate(tables):
         scp = {utt: entry for scps, _ in results for utt, entry in scps[index].items()}
-        write_table(out / f"{table}.scp", scp)
+        write_table(out / f"{table}.scp", scp | {utt: row[index] for utt, row in reused.items()})
+
+
+def require_most(lost: Mapping[str, str], total: int, where: Path) -> None:
+    """Too many utterances left out are an error: a score would hide them."""
+    if len(lost) == total or len(lost) > max(1, LARGEST_LOST_SHARE * total):
+        summary = f"{where}: {len(lost)} of {total} utterances are unusable. Mend or remove them."
+        lines = (f"{utt}: {why}" for utt, why in islice(lost.items(), MOST_NAMED))
+        raise UserError("\n  ".join([summary, *lines]))
 
 
 def account_for(lost: Mapping[str, str], total: int, where: Path) -> None:
-    """Name and count the utterances left out. Too many are an error: a score would hide them."""
-    lines = [f"{utt}: {why}" for utt, why in lost.items()]
-    summary = f"{where}: {len(lost)} of {total} utterances are unusable"
-    if len(lost) == total or len(lost) > max(1, LARGEST_LOST_SHARE * total):
-        raise UserError("\n  ".join([f"{summary}. Mend or remove them.", *lines[:MOST_NAMED]]))
-    for number, line in enumerate(lines):
-        log.log(logging.WARNING if number < MOST_NAMED else logging.DEBUG, "Left out %s", line)
+    """Name and count the utterances left out, if they are few enough."""
+    require_most(lost, total, where)
+    for number, (utt, why) in enumerate(lost.items()):
+        level = logging.WARNING if number < MOST_NAMED else logging.DEBUG
+        log.log(level, "Left out %s: %s", utt, why)
     if lost:
-        log.warning("%s, and left out.", summary)
+        log.warning("%s: %d of %d utterances are unusable, and left out.", where, len(lost), total)

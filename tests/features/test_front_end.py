@@ -50,7 +50,7 @@ def test_an_offset_far_above_the_sound_changes_no_mfcc():
 
 @pytest.mark.parametrize("frames", [1, 2, 4, 5, 60])
 def test_voice_activity_of_short_utterances_agrees_with_kaldi(tmp_path, frames):
-    random, options = np.random.default_rng(frames), VadOptions(vad_proportion_threshold=0.6)
+    random, options = np.random.default_rng(frames), VadOptions(5.5, 0.5, 2, 0.6)
     features = {f"u{n}": random.normal(11, 4, (frames, 2)).astype("f4") for n in range(20)}
     scp = write_arrays(tmp_path / "feats.scp", features)
     arguments = [VAD_CONF, "--vad-proportion-threshold=0.6", f"scp:{scp}"]
@@ -63,12 +63,12 @@ def test_mfccs_agree_with_torchaudio():
     samples = bursts(0).astype("f4")
     options = {"num_ceps": 20, "num_mel_bins": 30, "high_freq": -400, "use_energy": True}
     theirs = torchaudio.compliance.kaldi.mfcc(torch.tensor(samples)[None], **options)
-    np.testing.assert_allclose(Mfcc(MfccOptions())(samples), theirs, atol=0.01)
+    np.testing.assert_allclose(Mfcc(MfccOptions(**options))(samples), theirs, atol=0.01)
 
 
 def test_a_data_directory_gets_kaldis_voice_activity(tmp_path):
     data = audio_dir(tmp_path)
-    call(MAKE_MFCC, data)
+    call(MAKE_MFCC, "--vad-config", ROOT / "conf/vad.conf", data)
     theirs = from_kaldi("compute-vad", VAD_CONF, f"scp:{data}/feats.scp", folder=tmp_path)
     ours = from_kaldi("copy-vector", f"scp:{data}/vad.scp", folder=tmp_path)
     assert 0.2 < ours["u00"].mean() < 0.8
@@ -79,7 +79,7 @@ def test_steps_sit_between_kaldis_programs(tmp_path):
     need("wav-copy")
     data = audio_dir(tmp_path)
     ours = f"{MAKE_MFCC} ark:- ark,t:- | copy-feats ark:- ark:- | {ROOT}/steps/compute_vad.py"
-    theirs = f"compute-mfcc-feats {MFCC_CONF} ark:- ark:- | compute-vad {VAD_CONF}"
+    theirs = "compute-mfcc-feats --dither=0 ark:- ark:- | compute-vad"
     first, second = (
         dict(read_arrays(f"ark:wav-copy scp:{data}/wav.scp ark:- | {middle} ark:- ark:- |"))
         for middle in (ours, theirs)
@@ -157,7 +157,7 @@ def test_voiced_frames_are_normalised_and_constant_ones_give_no_nan():
 
 
 def test_existing_differences_are_noticed():
-    static = Mfcc(MfccOptions(num_ceps=24))(bursts(0))
+    static = Mfcc(MfccOptions(num_ceps=24, num_mel_bins=30))(bursts(0))
     assert not has_deltas(static)
     assert has_deltas(add_deltas(static, 1, 2))
     assert has_deltas(add_deltas(static, 2, 3))
