@@ -52,8 +52,10 @@ def scores(work):
 
 
 def steps_done(done):
-    """The steps that a run of the recipe computed, such as `exp/ubm (train)`."""
-    return set(re.findall(r"^ *(.+): done in", done.stderr, re.MULTILINE))
+    """The steps that the latest run of a recipe computed, such as `exp/ubm (train)`."""
+    work = re.match(r"Recipe \S+, in (.*)", done.stdout)[1]
+    last_run = Path(work, "log/run.log").read_text("utf-8").rpartition("\n# ")[2]
+    return set(re.findall(r"^ *(.+): done in", last_run, re.MULTILINE))
 
 
 def spkprofile(*arguments, **options):

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the stage list. Afterwards each option is a variable, the current directory is the
-# work directory, and `stage`, `conf` and `list_sets` are defined.
+# work directory, and `stage`, `wanted`, `conf` and `list_sets` are defined.
 # shellcheck disable=SC2034,SC2154
 
-root=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd -P "${BASH_SOURCE[0]%/*}/.." && pwd)
 # shellcheck source=path.sh
 . "$root/path.sh"
 if [[ -z ${SPKPROFILE_OPTIONS:-} ]]; then
@@ -20,9 +20,12 @@ embeddings[0]=${embeddings[0]:-}
 . ./path.sh
 # Jobs raise this for themselves; otherwise --nj alone decides how many cores are busy.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+# shellcheck source=utils/steps.sh
+. "$root/utils/steps.sh"
 
-# Whether stage $1 is in range. Its steps decide for themselves whether they have work to do.
+# Whether stage $1, named $2, is in range. Its steps decide whether they have work to do.
 stage() {
+  end_stage
   (($1 <= stop_stage)) || return 1
   export SPKPROFILE_STAGE=$1 SPKPROFILE_MODE=keep
   if [[ -z $first_stage ]]; then
@@ -32,19 +35,26 @@ stage() {
   elif [[ $only_scoring ]]; then
     SPKPROFILE_MODE=check
   fi
-  echo "Stage $1: $2$([[ $SPKPROFILE_MODE == @(keep|check) ]] && echo " (as it stands)")"
+  begin_stage "Stage $1: $2"
 }
 
-# The configuration file named $1: this recipe's own, or else the shared one.
+# The configuration file named $1: with --set applied, or this recipe's own, or the shared one.
 conf() {
-  if [[ -f conf/$1.conf ]]; then echo "conf/$1.conf"; else echo "$root/conf/$1.conf"; fi
+  local folder
+  for folder in conf/.set conf "$root/conf"; do
+    [[ ! -f $folder/$1.conf ]] || break
+  done
+  echo "$folder/$1.conf"
 }
 
 # Sets the array `tests` to the data directories named in these lists, other than data/train.
 list_sets() {
   tests=()
-  local name
-  while read -r name; do
-    [[ $name == train ]] || tests+=("data/$name")
-  done < <(cat "$@" 2>/dev/null)
+  local list name
+  for list; do
+    [[ -f $list ]] || continue
+    while read -r name; do
+      [[ $name == train ]] || tests+=("data/$name")
+    done <"$list"
+  done
 }

@@ -5,7 +5,6 @@ Only the standard library is used, so that --help and mistakes cost no installat
 
 import argparse
 import fcntl
-import json
 import os
 import shlex
 import sys
@@ -15,17 +14,25 @@ from typing import Any, NoReturn
 
 from spkprofile.cli.values import absolute, at_least, existing
 from spkprofile.errors import UserError
-from spkprofile.runner.layout import find_recipe, lay_out
+from spkprofile.runner.layout import find_recipe, lay_out, recipes_root
+from spkprofile.runner.options import (
+    SAVED,
+    read_json,
+    upgraded,
+    with_settings,
+    write_json,
+    write_overridden,
+)
 
 LAST_STAGE = 12
-SAVED, LAST_RUN = "options.json", ".last-run"
+LAST_RUN, RUN_LOG = ".last-run", "log/run.log"
 CHOSEN = "SPKPROFILE_CHOSEN"  # the top-level run.sh chose this recipe, and remembers it
 LOCK_PATIENCE = 3.0  # seconds: the steps of a killed run need a moment to end
-UNSAVED = ("egs", "work", "stage", "stop_stage")
+UNSAVED = ("egs", "work", "stage", "stop_stage", "set")
 LISTS = ("test_sets", "noise", "embeddings")
 DEFAULTS: dict[str, Any] = {
-    **dict.fromkeys(("corpus", "nj", "cmd", "ubm", "encoder"), ""),
-    **dict.fromkeys(("joint_folds", "random_start", "robustness"), False),
+    **dict.fromkeys(("corpus", "nj", "cmd", "ubm", "encoder", "systems"), ""),
+    **dict.fromkeys(("joint_folds", "random_start", "robustness", "cross_validate"), False),
     "device": "cpu",
     "seed": 0,
     **{name: [] for name in LISTS},
@@ -48,6 +55,10 @@ def _model(text: str) -> str:
 
 def _folders(text: str) -> list[str]:
     return [existing(each) for each in ([text] if os.path.isdir(text) else text.split())]
+
+
+def _names(text: str) -> str:
+    return " ".join(text.replace(",", " ").split())
 
 
 def _vectors(text: str) -> list[str]:
@@ -75,6 +86,9 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     add("--nj", metavar="N", type=at_least(1), help="jobs (default: all cores)")
     add("--cmd", type=_launcher, help="a launcher, such as utils/slurm.py or 'queue.pl -q all.q'")
     add("--targets", metavar="NAMES", help="what to estimate, such as 'height age'")
+    add("--systems", metavar="NAMES", type=_names, help="only these, and what they need")
+    add("--set", metavar="FILE.OPTION=VALUE", nargs="+", action="extend", help="in conf/FILE.conf")
+    add("--cross-validate", action=switch, help="no test set: score every speaker out of fold")
     add("--device", choices=["cpu", "cuda", "auto"], help="for the networks (default: cpu)")
     add("--seed", metavar="N", type=at_least(0), help="for training (default: 0)")
     add("--test-sets", metavar="DIR", nargs="+", type=_folders, help="more data to score")
@@ -94,25 +108,12 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     return parser
 
 
-def _read(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.exists() else {}
-
-
-def _write(path: Path, values: dict[str, Any]) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}")
-    try:
-        partial.write_text(json.dumps(values, indent=1) + "\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def _choose_recipe(root: Path, arguments: list[str]) -> NoReturn:
     given = vars(_parser([], add_help=False).parse_known_args(arguments)[0])
-    last = _read(root / LAST_RUN)
+    last = {} if "egs" in given else read_json(root / LAST_RUN)
     if "egs" in given:
         recipe = find_recipe(root, given["egs"])
-    elif "work" in given and (saved := _read(Path(given["work"], SAVED))):
+    elif "work" in given and (saved := read_json(Path(given["work"], SAVED))):
         recipe = find_recipe(root, saved["egs"])
     elif last and (root / "egs" / last["egs"]).is_dir():
         recipe = find_recipe(root, last["egs"])
@@ -143,6 +144,20 @@ def _assignment(name: str, value: Any) -> str:
     return f"{name}={shlex.quote('' if value is False else str(value))}"
 
 
+def _announce(recipe: Path, work: Path, saved: dict[str, Any], arguments: list[str]) -> None:
+    """Saved options that narrow or change a run are easily forgotten, so they are shown."""
+    print(f"Recipe {recipe.name}, in {work}", flush=True)
+    words = [f"--set={name}={value}" for name, value in saved.get("set", {}).items()]
+    words += ["--systems", saved["systems"]] if saved.get("systems") else []
+    words += ["--cross-validate"] if saved.get("cross_validate") else []
+    if words:
+        print(f"With {shlex.join(words)}", flush=True)
+    os.environ["SPKPROFILE_LOG"] = str(work / RUN_LOG)
+    (work / RUN_LOG).parent.mkdir(exist_ok=True)
+    with open(work / RUN_LOG, "a", encoding="utf-8") as log:
+        log.write(f"# {time.strftime('%F %T')} {shlex.join(['run.sh', *arguments])}\n")
+
+
 def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
     script = Path(declared.recipe).resolve()
     recipe, prepare_options = script.parent, declared.prepare_options.split()
@@ -157,24 +172,27 @@ def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
         given[name] = [each for word in given[name] for each in word]
 
     work = Path(given.get("work") or recipe).resolve()
-    saved = _read(work / SAVED)
+    saved = read_json(work / SAVED)
     if work != recipe and saved.get("egs", recipe.name) != recipe.name:
         raise UserError(f"{work} holds a run of {saved['egs']}. Give another --work.")
-    saved |= {name: value for name, value in given.items() if name not in UNSAVED}
-    options = DEFAULTS | saved | {"targets": saved.get("targets") or declared.targets}
-    if isinstance(options["embeddings"], str):  # as the first release saved it
-        options["embeddings"] = [f"encoder={options['embeddings']}"] * bool(options["embeddings"])
-    if declared.needs_corpus == "true" and not options["corpus"]:
+    changed = {name: value for name, value in given.items() if name not in UNSAVED}
+    if "set" in given:
+        confs = (folder / "conf" for folder in (recipes_root(), recipe, work))
+        changed["set"] = with_settings(saved.get("set", {}), given["set"], *confs)
+    if declared.needs_corpus == "true" and not (saved | changed).get("corpus"):
         raise UserError(f"The recipe {recipe.name} needs --corpus DIR.")
 
-    print(f"Recipe {recipe.name}, in {work}", flush=True)
     work.mkdir(parents=True, exist_ok=True)
     _lock(work)
     lay_out(work, recipe, root)
-    _write(work / SAVED, saved | {"egs": recipe.name})
+    saved = upgraded(saved, work, root / "conf") | changed | {"egs": recipe.name}
+    write_json(work / SAVED, saved)
+    write_overridden(saved.get("set", {}), work, root / "conf")
     if os.environ.pop(CHOSEN, None) and os.access(root, os.W_OK):
-        _write(root / LAST_RUN, {"egs": recipe.name, "work": str(work)})
+        write_json(root / LAST_RUN, {"egs": recipe.name, "work": str(work)})
+    _announce(recipe, work, saved, declared.arguments)
 
+    options = DEFAULTS | saved | {"targets": saved.get("targets") or declared.targets}
     names = (option.partition(":")[0] for option in prepare_options)
     forwarded = {name: options.get(name.replace("-", "_")) for name in names}
     variables = {name: options[name] for name in [*DEFAULTS, "targets"]} | {

@@ -14,6 +14,7 @@ from spkprofile.cli.values import at_least
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.runner.fingerprints import STAGE
 from spkprofile.runner.jobs import Runner
+from spkprofile.runner.logs import SKIPPED, show_messages
 from spkprofile.runner.processes import available_cores, end_with_parent, exit_on_sigterm
 from spkprofile.settings import Settings, format_value, option_name, parse_value, read_settings
 
@@ -104,12 +105,7 @@ def runner(args: argparse.Namespace) -> Runner:
 def run(main: Callable[[], int | None]) -> NoReturn:
     """Run a script's `main`, with messages in place of tracebacks for what a user can mend."""
     in_recipe = STAGE in os.environ
-    terminal = logging.StreamHandler()
-    terminal.setLevel(logging.INFO)
-    terminal.setFormatter(logging.Formatter("  %(message)s" if in_recipe else "%(message)s"))
-    logging.getLogger("spkprofile").addHandler(terminal)
-    logging.getLogger("spkprofile").propagate = False
-    logging.raiseExceptions = False
+    show_messages()
     exit_on_sigterm()
     if in_recipe:
         end_with_parent()
@@ -117,7 +113,7 @@ def run(main: Callable[[], int | None]) -> NoReturn:
         sys.exit(main())
     except UserError as error:
         if in_recipe and isinstance(error, NotApplicable):
-            log.info("Skipped: %s", error)
+            log.info("%s%s", SKIPPED, error)
             sys.exit(0)
         message = str(error)
     except BrokenPipeError:

@@ -24,6 +24,12 @@ def content_digest(path: Path) -> str:
     return _hash([path.read_bytes()])
 
 
+def is_cut_short(path: Path, digests: Iterable[str]) -> bool:
+    """Whether bulk data is smaller than any version that we wrote: damage, and nobody's edit."""
+    sizes = [int(digest.split()[0]) for digest in digests if digest.endswith(" bytes")]
+    return path.suffix in BULK_SUFFIXES and path.stat().st_size < min(sizes, default=0)
+
+
 def input_digest(path: Path) -> str:
     """Small files go by content; folders, bulk data and what an scp lists, by size and time."""
     if path.is_dir():

@@ -17,15 +17,15 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from spkprofile import __version__
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.runner.digests import ABSENT, content_digest, input_digest
-from spkprofile.runner.logs import collected_notes, logged_to
+from spkprofile.runner.digests import ABSENT, content_digest, input_digest, is_cut_short
+from spkprofile.runner.logs import PROGRESS, collected_notes, logged_to
 from spkprofile.text import some_of
 
-RECORDS = ".steps"
+RECORDS, BACKUP = ".steps", ".backup"
 STAGE = "SPKPROFILE_STAGE"
 # Set by run.sh. "auto": run if anything changed. "force": run. "keep": run if outputs are
 # missing, and stop if they are stale. "check": as "keep", but missing outputs stay missing.
@@ -47,30 +47,41 @@ class Record:
     complete: bool = False
     notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    damaged: bool = False  # so nothing tells the step's files from a user's
 
     @classmethod
     def read(cls, path: Path) -> "Record":
-        stored = json.loads(path.read_bytes()) if path.exists() else {}
-        return cls(path.parent.parent, path.stem, **stored)
+        try:
+            stored = json.loads(path.read_bytes()) if path.exists() else {}
+            return cls(path.parent.parent, path.stem, **stored)
+        except (ValueError, TypeError):
+            return cls(path.parent.parent, path.stem, damaged=True)
 
     def write(self) -> None:
         path = self.home / RECORDS / f"{self.name}.json"
-        stored = {key: value for key, value in asdict(self).items() if key not in ("home", "name")}
+        stored = {key: value for key, value in vars(self).items() if key not in ("home", "name")}
         path.with_suffix(".new").write_text(json.dumps(stored, indent=1))
         path.with_suffix(".new").replace(path)
 
     def is_foreign(self, output: str) -> bool:
-        """Whether the file exists, and is not as this step wrote it."""
-        return content_digest(self.home / output) not in [ABSENT, *self.outputs.get(output, [])]
+        """Whether the file exists, and is someone's own or has been edited."""
+        path, ours = self.home / output, self.outputs.get(output, [])
+        differs = content_digest(path) not in [ABSENT, *ours]
+        return differs and not self.damaged and not is_cut_short(path, ours)
 
     def is_whole(self) -> bool:
-        return self.complete and all((self.home / output).exists() for output in self.outputs)
+        paths = {self.home / output: ours for output, ours in self.outputs.items()}
+        return self.complete and all(
+            path.exists() and not is_cut_short(path, ours) for path, ours in paths.items()
+        )
 
     def input_path(self, name: str) -> Path:
         return Path(os.path.normpath(self.home.resolve() / name))
 
 
 class Step:
+    commits: ClassVar[int] = 0  # by this process
+
     def __init__(
         self,
         name: str,
@@ -111,6 +122,10 @@ class Step:
     def supplied(self) -> bool:
         return bool(self.products) and all(map(self.record.is_foreign, self.products))
 
+    def is_current(self) -> bool:
+        """Whether its own outputs are there, as its inputs and settings would make them now."""
+        return self.record.is_whole() and not self._changes() and not self.supplied()
+
     def due(self) -> bool:
         mode = os.environ.get(MODE, "auto")
         if self.supplied():
@@ -121,8 +136,10 @@ class Step:
         if not self.record.is_whole():
             if mode == "check":
                 raise NotApplicable(f"{self} has not been run, and scoring does not need it.")
-            if mode == "keep":
-                log.info("%s is missing, so it is made first.", self)
+            if self.record.damaged or self.record.complete:
+                log.info("%s is damaged or incomplete, so it is made again.", self)
+            elif mode == "keep":
+                log.log(PROGRESS, "%s is missing, so it is made first.", self)
             return True
         changes = self._changes()
         if changes and mode != "auto":
@@ -131,7 +148,8 @@ class Step:
                 f" Redo it with --stage {os.environ.get(STAGE)}, or leave --stage out."
             )
         if mode == "auto":
-            log.info("%s: %s", self, f"{some_of(changes)} changed." if changes else "up to date.")
+            state = f"{some_of(changes)} changed" if changes else "up to date"
+            log.log(PROGRESS, "%s: %s.", self, state)
         return bool(changes)
 
     @contextmanager
@@ -146,7 +164,7 @@ class Step:
             with logged_to(self.log_path, shlex.join(sys.argv)), collected_notes() as notes:
                 yield out
                 self._commit(out, notes, time.monotonic() - started)
-                log.info("%s: done in %.1f s.", self, time.monotonic() - started)
+                log.log(PROGRESS, "%s: done in %.1f s.", self, time.monotonic() - started)
             shutil.rmtree(self.scratch)
         finally:
             shutil.rmtree(out, ignore_errors=True)
@@ -178,6 +196,8 @@ class Step:
                     " differently. Move it away or delete it, then run again."
                 )
             self.note(f"{self.home / name} was not written by this step, and stays as it is.")
+        if old.damaged:
+            self._back_up(out, staged)
         # Until every file has moved, both the old and the new versions are ours.
         either = {n: old.outputs.get(n, []) + made.get(n, []) for n in {*made, *old.outputs}}
         replace(old, outputs=either, complete=False).write()
@@ -190,6 +210,14 @@ class Step:
             self.home, self.name, stage, self.settings, self.inputs, made, True, notes, seconds
         )
         self.record.write()
+        Step.commits += 1
+
+    def _back_up(self, out: Path, names: list[str]) -> None:
+        for name in names:
+            path = self.home / name
+            if path.exists() and not filecmp.cmp(out / name, path, shallow=False):
+                _move(path, self.home / BACKUP / name)
+                self.note(f"{path} may have been yours, and is kept in {self.home / BACKUP}.")
 
 
 def _move(source: Path, target: Path) -> None:
@@ -240,12 +268,18 @@ def currency_check() -> Callable[[Path], bool]:
                 wrote_it = name in record.outputs or any(
                     output.startswith(name + os.sep) for output in record.outputs
                 )
-                if wrote_it and not (record.is_whole() and inputs_hold(record)):
+                if (wrote_it or (record.damaged and home == path.parent)) and not holds(
+                    home, record.name
+                ):
                     return False
         return True
 
-    def inputs_hold(record: Record) -> bool:
+    @cache
+    def holds(home: Path, name: str) -> bool:
+        record = next(record for record in records_in(home) if record.name == name)
         paths = {record.input_path(name): then for name, then in record.inputs.items()}
-        return all(digest(path) == then and is_current(path) for path, then in paths.items())
+        return record.is_whole() and all(
+            digest(path) == then and is_current(path) for path, then in paths.items()
+        )
 
     return is_current

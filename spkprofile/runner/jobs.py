@@ -8,6 +8,7 @@ import importlib
 import logging
 import multiprocessing
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import cloudpickle
 
@@ -31,11 +32,23 @@ from spkprofile.runner.processes import (
     end_with_parent,
     keep_freed_memory,
     use_threads,
+    visible_gpus,
 )
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Task = Callable[[], Any]
+# Where Python, the hub's cache and shared libraries are. No token is written to disk.
+CARRIED = re.compile(
+    r"(?!.*TOKEN)(SPKPROFILE_|PYTHON|HF_|HUGGINGFACE_|TRANSFORMERS_)\w+"
+    r"|XDG_CACHE_HOME|LD_LIBRARY_PATH"
+)
+JOB_CODE = """import pathlib, sys
+sys.path.append({root!r})
+from spkprofile.runner.jobs import run_launched
+run_launched(pathlib.Path(sys.argv[1]))
+"""
+
 log = logging.getLogger(__name__)
 
 
@@ -63,6 +76,7 @@ class Outcome:
 class Runner:
     nj: int = 1
     cmd: str = ""  # empty: fork on this machine
+    slow_imports: ClassVar[list[str]] = []  # those that this process has made for its jobs
 
     def split(self, items: Sequence[Item], block: int = 1) -> list[Sequence[Item]]:
         """At most `nj` runs of items, cut between blocks, so that no block depends on `nj`."""
@@ -97,12 +111,14 @@ class Runner:
     def _fork(self, tasks: Sequence[Task], logs: list[Path], needs: Needs) -> list[Outcome]:
         for module in needs.modules:
             importlib.import_module(module)
-        workers = min(self.nj, len(tasks), max(1, available_cores() // needs.threads))
+        self.slow_imports.extend(needs.modules)
+        gpus = visible_gpus() if needs.gpu else []
+        workers = min(self.nj, len(tasks), len(gpus) or max(1, available_cores() // needs.threads))
 
         def run_job(job: int) -> Outcome | None:
             return _run_forked(tasks[job], needs.threads, logs[job], show_bar=job % workers == 0)
 
-        with ForkedPool(workers, run_job) as pool:
+        with ForkedPool(workers, run_job, gpus) as pool:
             try:
                 futures = {pool.start(job): path for job, path in enumerate(logs)}
                 for future in as_completed(futures):
@@ -127,23 +143,22 @@ class Runner:
         launcher = shlex.split(self.cmd)
         wanted = {"--num-threads": needs.threads, "--mem": needs.memory, "--gpu": int(needs.gpu)}
         for option, value in wanted.items():
-            if value and option not in launcher:
+            if value and not any(word.partition("=")[0] == option for word in launcher):
                 launcher += [option, str(value)]
         # Launchers replace JOB anywhere in a command, so no path outside the work directory is
-        # named, and Python is found through PATH, which is all that slurm.pl passes on.
+        # named. The job's script names Python.
         stem = os.path.relpath(log_path.with_suffix(""))
         if "JOB" in stem:
             raise UserError(f"{stem}: a launcher would replace the JOB in this path. Rename it.")
-        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         with tempfile.TemporaryDirectory(prefix=".jobs", dir=log_path.parent) as name:
             folder = Path(os.path.relpath(name))
             (folder / "function").write_bytes(cloudpickle.dumps((function, needs.threads)))
             for job, item in enumerate(items, 1):
                 (folder / f"{job}.item").write_bytes(cloudpickle.dumps(item))
                 logs[job - 1].unlink(missing_ok=True)
-            (folder / "job.py").write_text(JOB_SCRIPT.format(root=str(Path(__file__).parents[2])))
-            jobs = [f"JOB=1:{len(items)}", f"{stem}.JOB.log", "python3", f"{folder}/job.py", "JOB"]
-            status = _run_launcher([*launcher, *jobs], {**os.environ, "PATH": path})
+            (folder / "job.sh").write_bytes(os.fsencode(_job_script()))
+            jobs = [f"JOB=1:{len(items)}", f"{stem}.JOB.log", "bash", f"{folder}/job.sh", "JOB"]
+            status = _run_launcher([*launcher, *jobs])
             results = [folder / f"{job}.result" for job in range(1, len(items) + 1)]
             outcomes = [cloudpickle.loads(r.read_bytes()) if r.exists() else None for r in results]
         checked = [_check(*job) for job in zip(outcomes, logs, strict=True)]
@@ -152,17 +167,18 @@ class Runner:
         return checked
 
 
-JOB_SCRIPT = """import pathlib, sys
-sys.path.append({root!r})
-from spkprofile.runner.jobs import run_launched
-run_launched(pathlib.Path(__file__).with_name(sys.argv[1] + ".item"))
-"""
+def _job_script() -> str:
+    """Kaldi's slurm.pl and queue.pl pass on only PATH, so this restores what a job relies on."""
+    kept = {name: value for name, value in os.environ.items() if CARRIED.fullmatch(name)}
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in kept.items())
+    code = JOB_CODE.format(root=str(Path(__file__).parents[2]))
+    return f'{exports}exec {shlex.join([sys.executable, "-Pc", code])} "${{0%/*}}/$1.item"\n'
 
 
-def _run_launcher(command: list[str], environment: dict[str, str]) -> int:
+def _run_launcher(command: list[str]) -> int:
     log.debug("%s", shlex.join(command))
     try:
-        launcher = subprocess.Popen(command, env=environment, preexec_fn=end_with_parent)
+        launcher = subprocess.Popen(command, preexec_fn=end_with_parent)
     except OSError as error:
         raise UserError(f"--cmd: cannot run {command[0]}: {error.strerror}.") from None
     try:

@@ -18,6 +18,7 @@ from spkprofile.runner.logs import end_of
 from spkprofile.runner.processes import available_cores
 
 ENDED = "# Ended with status"
+LOG_DELAY = 10  # seconds, for which a network file system may hide another machine's new file
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,13 @@ def run_on_slurm(jobs: JobArray, sbatch_options: list[str], most_at_once: int | 
         file.write(script)
         file.flush()
         status = _submit([*command, file.name], lambda: all(map(jobs.succeeded, jobs.numbers)))
-    if not status:
-        return
+    # sbatch also exits 0 for jobs cancelled before they start, so only their logs can be trusted.
+    deadline = time.monotonic() + (0 if status else LOG_DELAY)
+    while not all(map(jobs.succeeded, jobs.numbers)) and time.monotonic() < deadline:
+        time.sleep(0.2)
     failed = [number for number in jobs.numbers if not jobs.succeeded(number)]
+    if not (status or failed):
+        return
     said = f"\n{end_of(slurm_log)}" if slurm_log.exists() and slurm_log.stat().st_size else ""
     raise UserError(f"{jobs.failure(failed or [jobs.first])}{said}")
 

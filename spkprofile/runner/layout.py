@@ -15,7 +15,7 @@ from spkprofile.errors import UserError
 SHARED = ("steps", "utils", "local", "path.sh")
 STAGE_LIST = "egs/timit/run.sh"
 SOURCES_STAGE_LIST = re.compile(r"(^# shellcheck .*\n)*^(\.|source) .*timit/run\.sh.*\n?", re.M)
-NOT_PART_OF_A_RECIPE = ("data", "exp", ".*", "options.json", "__pycache__")
+NOT_PART_OF_A_RECIPE = ("data", "exp", "log", ".*", "options.json", "__pycache__")
 
 
 def recipes_root() -> Path:
@@ -36,9 +36,9 @@ def lay_out(work: Path, recipe: Path, root: Path, copy: bool = False) -> None:
     work.mkdir(parents=True, exist_ok=True)
     for name in SHARED:
         source = (recipe / name if (recipe / name).exists() else root / name).resolve()
-        if (work / name).exists():
+        if (work / name).exists() and not _in_another_checkout(work / name, source):
             continue
-        (work / name).unlink(missing_ok=True)  # a link to a checkout that has moved
+        (work / name).unlink(missing_ok=True)
         if not copy:
             (work / name).symlink_to(source)
         elif source.is_dir():
@@ -49,6 +49,12 @@ def lay_out(work: Path, recipe: Path, root: Path, copy: bool = False) -> None:
         files = [*root.glob("conf/*"), *recipe.glob("conf/*")]
         for source in {path.name: path for path in files if path.is_file()}.values():
             _copy_unless_edited(source, work)
+
+
+def _in_another_checkout(link: Path, ours: Path) -> bool:
+    """Its scripts would be run with this release's package."""
+    target = link.resolve()
+    return link.is_symlink() and target != ours and (target.parent / STAGE_LIST).exists()
 
 
 def _copy_unless_edited(source: Path, work: Path) -> None:

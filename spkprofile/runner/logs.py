@@ -1,16 +1,37 @@
 """Log files, and the notes in them.
 
-DEBUG goes to log files only, and INFO to the terminal as well. A WARNING is a note: something
-left out or scaled down, which is also kept for the report.
+DEBUG goes to a step's log only, and INFO to the terminal as well. Between them, PROGRESS tells what
+ran and why: a step run alone shows it, and a recipe keeps it in its own log. A WARNING is a note:
+something left out or scaled down, which is also kept for the report.
 """
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+PROGRESS = logging.DEBUG + 5
+RUN_LOG = "SPKPROFILE_LOG"  # set by run.sh
+INDENT, SKIPPED = "  ", "Skipped: "
+
 package_log = logging.getLogger("spkprofile")
 package_log.setLevel(logging.DEBUG)
+terminal = logging.StreamHandler()
+
+
+def show_messages() -> None:
+    """For a script: on the terminal, and within a recipe, indented and in its log as well."""
+    terminal.setLevel(PROGRESS)
+    package_log.addHandler(terminal)
+    package_log.propagate = False
+    logging.raiseExceptions = False
+    if RUN_LOG in os.environ:
+        journal = logging.FileHandler(os.environ[RUN_LOG], encoding="utf-8")
+        for handler, level in (terminal, logging.INFO), (journal, PROGRESS):
+            handler.setLevel(level)
+            handler.setFormatter(logging.Formatter(INDENT + "%(message)s"))
+        package_log.addHandler(journal)
 
 
 class _Notes(logging.Handler):

@@ -5,12 +5,13 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Any, ClassVar
 
 from threadpoolctl import threadpool_limits
 
+GPUS = "CUDA_VISIBLE_DEVICES"
 PR_SET_PDEATHSIG = 1
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -19,6 +20,14 @@ def available_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them. Counting does not start CUDA, so a fork stays safe."""
+    import torch
+
+    count, named = torch.cuda.device_count(), os.environ.get(GPUS)
+    return named.split(",")[:count] if named else [str(number) for number in range(count)]
 
 
 def use_threads(count: int) -> None:
@@ -49,16 +58,23 @@ class ForkedPool(ProcessPoolExecutor):
 
     task: ClassVar[Callable[[int], Any]]  # set in the workers only
 
-    def __init__(self, workers: int, task: Callable[[int], Any]) -> None:
-        super().__init__(workers, multiprocessing.get_context("fork"), _become_worker, (task,))
+    def __init__(self, workers: int, task: Callable[[int], Any], gpus: Sequence[str] = ()) -> None:
+        """With `gpus`, each worker sees one of them, and no two the same."""
+        context = multiprocessing.get_context("fork")
+        free = context.SimpleQueue() if gpus else None
+        for gpu in gpus:
+            free.put(gpu)  # type: ignore[union-attr]
+        super().__init__(workers, context, _become_worker, (task, free))
 
     def start(self, number: int) -> Future[Any]:
         return self.submit(_run_task, number)
 
 
-def _become_worker(task: Callable[[int], Any]) -> None:
+def _become_worker(task: Callable[[int], Any], free_gpus: Any) -> None:
     """Ctrl-C, a kill or the parent's death ends a worker at once, and quietly."""
     ForkedPool.task = task
+    if free_gpus:
+        os.environ[GPUS] = free_gpus.get()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     end_with_parent()

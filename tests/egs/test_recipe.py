@@ -49,7 +49,7 @@ def test_a_second_run_computes_nothing(demo_run):
 def checkout(tmp_path):
     """A copy of the recipe, since the top-level run.sh remembers its last run."""
     left_out = shutil.ignore_patterns(
-        ".*", "data", "exp", "options.json", "tests", "docs", "setup.py", "build"
+        ".*", "data", "exp", "log", "options.json", "tests", "docs", "setup.py", "build"
     )
     return shutil.copytree(ROOT, tmp_path / "checkout", symlinks=True, ignore=left_out)
 
@@ -58,7 +58,7 @@ def test_stages_options_and_staleness(checkout):
     run, work = checkout / "run.sh", checkout / "egs/demo"
     first = call(run, *TINY, "--stage", "3")
     assert first.stdout.startswith("Recipe demo")
-    assert "exp/ubm (train) is missing, so it is made first" in first.stderr
+    assert "exp/ubm (train)" in steps_done(first)
 
     def redone(*options):
         """The folders whose steps run again."""

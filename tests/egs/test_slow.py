@@ -44,6 +44,20 @@ def test_a_failed_slurm_job_shows_its_log_and_an_interrupted_one_is_cancelled(tm
     assert "1 of 2 jobs failed" in done.stderr and "cannot access 'absent.2'" in done.stderr
 
 
+def test_slurm_gets_the_memory_asked_for_and_a_cancelled_job_fails(tmp_path):
+    slurm = ROOT / "utils/slurm.py"
+    script = f"""{slurm} --mem=3G a.log printenv SLURM_MEM_PER_NODE || exit 0
+        {slurm} --sbatch=--mem-per-cpu=1G --mem 2G b.log printenv SLURM_MEM_PER_CPU || exit 0
+        {slurm} --sbatch=--hold JOB=1:2 c.JOB.log true &
+        until squeue --noheader --states=pending | grep -q .; do sleep 0.2; done
+        scancel --state=pending --partition=all
+        wait $!"""
+    done = on_slurm("bash", "-c", script, cwd=tmp_path, ok=False)
+    assert "\n3072\n" in (tmp_path / "a.log").read_text()
+    assert "\n1024\n" in (tmp_path / "b.log").read_text()
+    assert "2 of 2 jobs failed" in done.stderr
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_package_writes_a_recipe_that_runs(tmp_path, source):
     need("git")

@@ -116,3 +116,25 @@ def test_staleness_is_inherited(source, tmp_path):
     source.write_text("two")
     assert not currency_check()(tmp_path / "b/out")
     assert currency_check()(source)
+
+
+@pytest.mark.parametrize("damage", ["", "[1]", '{"inputs": {"a'])
+def test_a_damaged_record_is_redone_and_loses_nothing(source, tmp_path, damage):
+    home = tmp_path / "a"
+    copy(source, home, ["out", "side"])
+    (home / ".steps/copy.json").write_text(damage)
+    (home / "side").write_text("edited")
+    assert not currency_check()(home / "out")
+    assert copy(source, home, ["out", "side"])
+    assert [path.read_text() for path in (home / ".backup").iterdir()] == ["edited"]
+    source.write_text("two")
+    assert copy(source, home, ["out", "side"])
+    assert (home / "out").read_text() == "two"
+
+
+def test_an_archive_cut_short_is_not_current(source, tmp_path):
+    copy(source, tmp_path / "a", ["out", "bulk.ark"])
+    (tmp_path / "a/bulk.ark").write_text("o")
+    assert not currency_check()(tmp_path / "a/out")
+    assert copy(source, tmp_path / "a", ["out", "bulk.ark"])
+    assert (tmp_path / "a/bulk.ark").read_text() == "one"

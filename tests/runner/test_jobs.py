@@ -2,8 +2,10 @@ import errno
 import logging
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from references import ROOT, call
@@ -69,14 +71,50 @@ def test_a_failed_job_fails_the_step(runner):
         runner.map(fail, [OSError(errno.ENOSPC, "full")], LOG)
 
 
-def test_a_sites_launcher_gets_kaldis_arguments(tmp_path, monkeypatch):
+@pytest.mark.parametrize("memory", ["--mem 9G", "--mem=9G"])
+def test_a_sites_launcher_gets_kaldis_arguments(tmp_path, monkeypatch, memory):
     monkeypatch.chdir(tmp_path)
     launcher = tmp_path / "queue.pl"
     launcher.write_text(f'#!/bin/bash\necho "$@" >arguments\nexec {RUN} "$@"\n')
     launcher.chmod(0o755)
-    Runner(2, "./queue.pl --mem 9G").map(abs, [1, 2], LOG, Needs(3, "4G", gpu=True))
-    expected = "--mem 9G --num-threads 3 --gpu 1 JOB=1:2 log/x.JOB.log python3 "
+    Runner(2, f"./queue.pl {memory}").map(abs, [1, 2], LOG, Needs(3, "4G", gpu=True))
+    expected = f"{memory} --num-threads 3 --gpu 1 JOB=1:2 log/x.JOB.log "
     assert Path("arguments").read_text().startswith(expected)
+
+
+def test_jobs_keep_python_and_the_hub_when_a_launcher_passes_only_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    launcher = tmp_path / "slurm.pl"
+    launcher.write_text(
+        "#!/bin/bash\nwhile [[ $1 != JOB=* ]]; do shift; done\nshift 2\n"
+        'cat "$2" >script\nexec env -i PATH=/usr/bin:/bin "${@/JOB/1}"\n'
+    )
+    launcher.chmod(0o755)
+    wanted = {"HF_HOME": "/it's a cache", "HF_HUB_OFFLINE": "1", "SPKPROFILE_PYTHON": "/a/python3"}
+    for name, value in {**wanted, "HF_TOKEN": "private"}.items():
+        monkeypatch.setenv(name, value)
+    found = Runner(1, "./slurm.pl").call(lambda: (sys.prefix, dict(os.environ)), LOG)
+    assert found[0] == sys.prefix
+    assert wanted.items() <= found[1].items()
+    assert "private" not in Path("script").read_text()
+
+
+@pytest.mark.parametrize(
+    ("visible", "count", "expected"), [(None, 1, {"0"}), ("3,5", 2, {"3", "5"})]
+)
+def test_each_gpu_gets_one_worker(tmp_path, monkeypatch, visible, count, expected):
+    cuda = SimpleNamespace(device_count=lambda: count)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda, set_num_threads=int))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+
+    def place(_):
+        time.sleep(0.1)
+        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    places = set(Runner(6).map(place, range(6), tmp_path / LOG, Needs(gpu=True)))
+    assert sorted(gpu for _, gpu in places) == sorted(expected)
 
 
 def test_jobs_are_cut_between_blocks():

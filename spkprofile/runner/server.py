@@ -1,0 +1,139 @@
+"""One Python for a whole run of the recipe, from which each step is forked with its imports done.
+
+utils/recipe.sh is the other side. It writes to descriptor 3 and reads from 4, in fields that end
+in NUL: a directory, the environment, an empty field, a count and that many words of a command.
+The reply is the exit status, whether any work was done, and the step's output and messages.
+"""
+
+import ast
+import gc
+import importlib
+import io
+import multiprocessing
+import os
+import runpy
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import IO
+
+from spkprofile.runner import logs
+from spkprofile.runner.fingerprints import Step
+from spkprofile.runner.jobs import Runner
+from spkprofile.runner.processes import end_with_parent, exit_on_sigterm
+
+REQUESTS, REPLIES = 3, 4
+
+
+@dataclass(frozen=True)
+class Request:
+    directory: str
+    environment: dict[str, str]
+    command: list[str]
+
+
+@dataclass(frozen=True)
+class Reply:
+    worked: bool = False
+    output: str = ""
+    messages: str = ""
+    slow_imports: list[str] = field(default_factory=list)
+
+
+def _fields(stream: io.BufferedReader) -> Iterator[str]:
+    rest = b""
+    while chunk := stream.read1():
+        *whole, rest = (rest + chunk).split(b"\0")
+        yield from map(os.fsdecode, whole)
+
+
+def _requests(stream: io.BufferedReader) -> Iterator[Request]:
+    fields = _fields(stream)
+    for directory in fields:
+        environment = dict(pair.split("=", 1) for pair in takewhile(bool, fields))
+        yield Request(directory, environment, list(islice(fields, int(next(fields)))))
+
+
+def _imports_of(script: Path) -> list[str]:
+    body = ast.parse(script.read_bytes()).body
+    modules = (node.module for node in body if isinstance(node, ast.ImportFrom) and node.module)
+    return [module for module in modules if module.startswith("spkprofile.")]
+
+
+def _run_step(request: Request, parent: Connection) -> None:
+    """In the child: as if the script had been started, but holding back what it says."""
+    os.close(REQUESTS)
+    os.close(REPLIES)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.chdir(request.directory)
+    os.environ.clear()
+    os.environ.update(request.environment)
+    sys.argv = request.command
+    sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
+    output, messages = io.StringIO(), io.StringIO()
+    logs.terminal.setStream(messages)
+    try:
+        with redirect_stdout(output):
+            runpy.run_path(sys.argv[0], run_name="__main__")
+    except SystemExit as end:
+        if isinstance(end.code, str):
+            print(end.code, file=messages)
+            sys.exit(1)
+        raise
+    finally:
+        said = output.getvalue(), messages.getvalue()
+        parent.send(Reply(Step.commits > 0, *said, Runner.slow_imports))
+
+
+def _serve(request: Request) -> tuple[int, Reply]:
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    step = context.Process(target=_run_step, args=(request, theirs), name=request.command[0])
+    gc.freeze()  # or the child's collector would copy every page
+    step.start()
+    theirs.close()
+    try:
+        reply = ours.recv()
+    except EOFError:
+        reply = Reply(messages=f"{request.command[0]} was killed. Is there enough memory?\n")
+    except SystemExit:
+        step.terminate()
+        with suppress(EOFError):
+            ours.recv()
+        raise
+    finally:
+        step.join()
+    assert step.exitcode is not None
+    return (128 - step.exitcode if step.exitcode < 0 else step.exitcode), reply
+
+
+def serve(requests: io.BufferedReader, replies: IO[bytes]) -> None:
+    slow_imports: list[str] = []  # what the last step's jobs needed, later steps' will too
+    shown: set[str] = set()
+    for request in _requests(requests):
+        with suppress(Exception):  # the step will meet the same error, and report it
+            script = Path(request.directory, request.command[0])
+            for module in [*slow_imports, *_imports_of(script)]:
+                importlib.import_module(module)
+        status, reply = _serve(request)
+        slow_imports = reply.slow_imports
+        lines = reply.messages.splitlines(keepends=True)
+        news = "".join(dict.fromkeys(line for line in lines if status or line not in shown))
+        shown.update(line for line in lines if not line.startswith(logs.INDENT + logs.SKIPPED))
+        for text in str(status), "1" * reply.worked, reply.output, news:
+            replies.write(os.fsencode(text.replace("\0", "")) + b"\0")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the step
+    exit_on_sigterm()
+    end_with_parent()
+    with suppress(BrokenPipeError, SystemExit), open(REQUESTS, "rb") as requests:
+        serve(requests, open(REPLIES, "wb"))  # noqa: SIM115
+    os._exit(0)  # unloading torch would take a noticeable time
