@@ -1,7 +1,6 @@
 """What every recording offers, wherever its samples are kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,11 +17,10 @@ MAX_FLOAT = 2.0**31  # some programs save 32-bit integers as floats, unscaled
 class Recording(ABC):
     """An open recording, read as float32 on the 16-bit integer scale."""
 
-    notes: Sequence[str] = ()  # such as that the file is cut short
-
     def __init__(self, name: str, rate: int, channels: int, length: int) -> None:
         check_size(name, rate, channels, length)
         self.name, self.rate, self.channels, self.length = name, rate, channels, length
+        self.notes: list[str] = []  # such as that the file is cut short
 
     @property
     def seconds(self) -> float:

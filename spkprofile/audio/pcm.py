@@ -3,7 +3,8 @@
 import os
 import re
 import struct
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import IO
 
 import numpy as np
@@ -11,34 +12,44 @@ import soundfile
 
 from spkprofile.arrays import Array
 from spkprofile.audio.base import Recording
+from spkprofile.audio.parts import UNKNOWN_BYTES
 from spkprofile.errors import UserError
 
 MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"NIST", b".snd", b"caff", b"fLaC")
 SUBTYPES = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW")
-UNKNOWN_BYTES = 0x7F000000  # programs that write to a pipe claim this much or more, or 0
 UNKNOWN_FRAMES = 2**62  # for such a FLAC, libsndfile gives about the largest number that it can
 PLAIN_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 PLAIN_MAX_BYTES = 64 << 20
 
 
 class Pcm(Recording):
-    def __init__(self, name: str, sound: soundfile.SoundFile) -> None:
+    def __init__(
+        self, name: str, sound: soundfile.SoundFile, decode: Callable[[], Recording]
+    ) -> None:
+        """libsndfile stops at a FLAC's first bad frame. `decode` reads on past it."""
         super().__init__(name, sound.samplerate, sound.channels, sound.frames)
-        self._sound = sound
+        self._sound, self._decode = sound, decode
+        self._decoded: Recording | None = None
 
     def _read(self, start: int, count: int) -> Array:
-        is_16_bit = self._sound.subtype == "PCM_16"
-        try:
-            self._sound.seek(start)
-            samples = self._sound.read(count, "int16" if is_16_bit else "float32", always_2d=True)
-        except soundfile.LibsndfileError as error:
-            raise UserError(f"{self.name}: damaged or cut short ({error.error_string})") from None
-        if len(samples) < count:
-            raise UserError(f"{self.name}: damaged or cut short at {start + len(samples)} samples.")
-        return samples.astype(np.float32) if is_16_bit else self._from_unit_scale(samples)
+        if not self._decoded:
+            with suppress(soundfile.LibsndfileError):
+                if len(samples := self._read_in_place(start, count)) == count:
+                    return samples
+            self._decoded = self._decode()
+            self.notes += self._decoded.notes
+        if len(samples := self._decoded.read(start, start + count)) < count:
+            raise UserError(f"{self.name}: damaged or cut short at {self._decoded.seconds:.1f} s.")
+        return samples
+
+    def _read_in_place(self, start: int, count: int) -> Array:
+        self._sound.seek(start)
+        if self._sound.subtype == "PCM_16":
+            return self._sound.read(count, "int16", always_2d=True).astype(np.float32)
+        return self._from_unit_scale(self._sound.read(count, "float32", always_2d=True))
 
 
-def open_pcm(name: str, file: IO[bytes], stack: ExitStack) -> Pcm | None:
+def open_pcm(name: str, file: IO[bytes], stack: ExitStack) -> soundfile.SoundFile | None:
     """None unless the file is PCM or FLAC, and states its length."""
     header = os.pread(file.fileno(), 1024, 0)
     if not header.startswith(MAGIC):
@@ -60,7 +71,7 @@ def open_pcm(name: str, file: IO[bytes], stack: ExitStack) -> Pcm | None:
             " what there is with `ffmpeg -i IN OUT.wav`."
         )
     is_plain = sound.subtype.startswith(SUBTYPES) and 0 < sound.frames < UNKNOWN_FRAMES
-    return Pcm(name, sound) if is_plain else None
+    return sound if is_plain else None
 
 
 def _is_cut_short(sound: soundfile.SoundFile, header: bytes, file_size: int) -> bool:
@@ -69,7 +80,7 @@ def _is_cut_short(sound: soundfile.SoundFile, header: bytes, file_size: int) -> 
         count = re.search(rb"sample_count -i (\d+)", header)
         return count is not None and int(count[1]) > sound.frames
     claims = re.findall(
-        r"(?im)^ *(?:data|data size|ssnd|riff) *: (\d+) \(should be", sound.extra_info
+        r"(?im)^ *(?:data|data size|ssnd|riff|riff size) *: (\d+) \(should be", sound.extra_info
     )
     # Not "more than the data": some recorders count the header too.
     return bool(claims) and file_size < int(claims[-1]) < UNKNOWN_BYTES

@@ -1,5 +1,6 @@
 """Samples from files and data directories, as float32 on the 16-bit integer scale."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -22,6 +23,8 @@ AUDIO_SUFFIXES = frozenset(
     | {".3g2", ".asf", ".vob", ".mxf", ".ts"}
 )
 MAX_OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ def read_utterances(
             with open_entry(entry) as recording:
                 for utt in utts:
                     yield utt, _read_source(recording, sources[utt], rate)
+                for note in recording.notes:
+                    log.warning("%s: %s.", entry, note)
         except UserError as error:  # only opening raises
             yield from ((utt, error) for utt in utts)
 

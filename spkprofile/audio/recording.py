@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike
 
 from spkprofile.arrays import Array
 from spkprofile.audio.base import FULL_SCALE, MAX_CHANNELS, Recording, peak_of
-from spkprofile.audio.pcm import open_pcm
+from spkprofile.audio.parts import parts_of
+from spkprofile.audio.pcm import Pcm, open_pcm
 from spkprofile.errors import UserError
 from spkprofile.kaldi.streams import read_audio_entry
 
@@ -50,15 +51,17 @@ class Samples(Recording):
 @contextmanager
 def _opened(name: str, file: IO[bytes]) -> Iterator[Recording]:
     """The one rule: PCM and FLAC of a stated length are read in place, and the rest is decoded."""
-    if not os.fstat(file.fileno()).st_size:
+    if not (parts := parts_of(file)):
         raise UserError(f"{name}: it is empty.")
-    with ExitStack() as stack:
-        if not (recording := open_pcm(name, file, stack)):
-            from spkprofile.audio.decoder import decode  # a corpus of WAV never waits for PyAV
 
-            yield decode(name, file, stack)
-        else:
-            yield recording
+    def decode() -> Recording:
+        from spkprofile.audio.decoder import Decoded  # a corpus of WAV never waits for PyAV
+
+        return Decoded(name, parts, stack)
+
+    with ExitStack() as stack:
+        sound = open_pcm(name, file, stack) if len(parts) == 1 else None
+        yield Pcm(name, sound, decode) if sound is not None else decode()
 
 
 @contextmanager
@@ -77,6 +80,17 @@ def open_stream(name: str, stream: IO[bytes]) -> Iterator[Recording]:
         shutil.copyfileobj(stream, file)
         with _opened(name, file) as recording:
             yield recording
+
+
+@contextmanager
+def open_named(path: Path | str) -> Iterator[Recording]:
+    """A file or a pipe, such as `<(...)`. A pipe that was not named in person could hang a job."""
+    name = os.fspath(path)
+    with ExitStack() as stack:
+        if _is_pipe(name):
+            yield stack.enter_context(open_stream(name, stack.enter_context(open(name, "rb"))))
+        else:
+            yield stack.enter_context(open_file(name))
 
 
 @contextmanager
@@ -103,6 +117,10 @@ def file_entry(path: Path) -> str:
         escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
         return f"cat \"$(printf '{escaped}')\" |"
     return f"cat {shlex.quote(name)} |" if re.search(r"([| \]]|:\d+)$", name) else name
+
+
+def _is_pipe(name: str) -> bool:
+    return os.path.exists(name) and stat.S_ISFIFO(os.stat(name).st_mode)
 
 
 def _open_regular(name: str) -> IO[bytes]:

@@ -1,0 +1,79 @@
+"""One audio stream's decoded samples, at the times where a player has them."""
+
+from bisect import bisect_right
+from typing import IO, NamedTuple
+
+import av
+import numpy as np
+
+from spkprofile.arrays import Array
+from spkprofile.audio.base import check_size
+
+BLOCK_SAMPLES = 2**16
+
+
+class Block(NamedTuple):
+    start: int  # in samples
+    length: int
+    channels: int
+    offset: int  # in bytes
+
+
+class Track:
+    """Blocks of float32 at `rate`, kept in `store`, with silence between them."""
+
+    def __init__(self, name: str, rate: int, store: IO[bytes]) -> None:
+        self.channels = self.length = 0
+        self.origin = 0.0  # the timestamp of the recording's start
+        self.jitter = 0.1  # in seconds: a timestamp that is further out than this has jumped
+        self._name, self._rate, self._store = name, rate, store
+        self._blocks: list[Block] = []
+        self._seconds = 0.0  # up to the end of the last frame
+        self._form: tuple[str, str, int] | None = None
+        self._waiting, self._resampler = av.AudioFifo(), av.AudioResampler()
+
+    def add(self, frame: av.AudioFrame) -> None:
+        late = 0.0 if frame.time is None else frame.time - self.origin - self._seconds
+        form = frame.format.name, frame.layout.name, frame.rate
+        if late > self.jitter or form != self._form:
+            self.flush()
+            self._form = form
+            self._resampler = av.AudioResampler("flt", rate=self._rate)
+        if late > self.jitter:
+            self._seconds += late
+            self.length = round(self._seconds * self._rate)
+        elif late < -self.jitter:  # the clock started again, as where files were joined
+            self.origin += late
+        self._seconds += frame.samples / frame.rate
+        frame.pts = None
+        self._waiting.write(frame)
+        if self._waiting.samples >= BLOCK_SAMPLES:
+            self._keep(self._waiting.read())
+
+    def flush(self) -> None:
+        if self._waiting.samples:
+            self._keep(self._waiting.read())
+        self._keep(None)
+        self._form, self._waiting, self._resampler = None, av.AudioFifo(), av.AudioResampler()
+
+    def _keep(self, frames: av.AudioFrame | None) -> None:
+        for frame in self._resampler.resample(frames):
+            block = Block(self.length, frame.samples, frame.layout.nb_channels, self._store.tell())
+            self.channels = max(self.channels, block.channels)
+            self.length += block.length
+            check_size(self._name, self._rate, self.channels, self.length)
+            self._store.write(frame.to_ndarray().data)
+            self._blocks.append(block)
+
+    def read_into(self, samples: Array, start: int) -> None:
+        """Fills (T, channels), but for the gaps. A mono stretch goes to every channel."""
+        stop = start + len(samples)
+        first, last = (bisect_right(self._blocks, x, key=lambda b: b.start) for x in (start, stop))
+        for block in self._blocks[max(0, first - 1) : last]:
+            low, high = max(start, block.start), min(stop, block.start + block.length)
+            if low < high:
+                self._store.seek(block.offset + 4 * block.channels * (low - block.start))
+                data = self._store.read(4 * block.channels * (high - low))
+                width = block.channels if block.channels > 1 else self.channels
+                part = np.frombuffer(data, np.float32).reshape(-1, block.channels)
+                samples[low - start : high - start, :width] = part
