@@ -1,71 +1,153 @@
-"""What `spkprofile predict` is given, as a list of things to hear."""
+"""What `spkprofile predict` is given, as a list of recordings to measure."""
 
+import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
+from spkprofile.audio.base import Recording
 from spkprofile.audio.read import AUDIO_SUFFIXES
-from spkprofile.audio.recording import Recording, open_entry, open_file
+from spkprofile.audio.recording import open_entry, open_file, open_named, open_stream
 from spkprofile.corpora.corpus import find_files
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.kaldi.specifiers import is_specifier, read_script
+from spkprofile.kaldi.specifiers import is_specifier, parse_specifier, read_script
+from spkprofile.kaldi.tables import read_table
 from spkprofile.profiler.directory import Directory
-from spkprofile.profiler.listen import failed, hear
+from spkprofile.profiler.listen import failed
 from spkprofile.profiler.model import Model, Voice
 from spkprofile.profiler.segments import Segments
+from spkprofile.profiler.voices import main_voice, voices_in
+from spkprofile.text import some_of
 
-Hearing = Callable[[], Iterable[Voice]]
-Opener = Callable[[], AbstractContextManager[Recording]]
+STDIN = "-"
+
+log = logging.getLogger(__name__)
 
 
-def hearings(model: Model, inputs: Sequence[str], segments: Segments | None) -> list[Hearing]:
-    """One for each recording, in order. An input that cannot be listed gives a row that says so."""
-    work: list[Hearing] = []
+class Speaker(NamedTuple):
+    """Whose a recording is taken to be, for `--per-speaker`."""
 
-    def voices(name: str, opener: Opener) -> list[Voice]:
+    name: str
+    scope: str = ""  # the table that names them: two corpora may each have a speaker 1
+
+
+class Found(NamedTuple):
+    name: str
+    speaker: Speaker
+    open: Callable[[], AbstractContextManager[Recording]]
+
+
+class Task(NamedTuple):
+    """One recording, or the part of one that is a speaker's."""
+
+    name: str
+    speaker: Speaker
+    voices: Callable[[], Iterable[Voice]]
+
+
+def is_data_directory(text: str) -> bool:
+    return any(os.path.isfile(os.path.join(text, table)) for table in ("wav.scp", "feats.scp"))
+
+
+def list_tasks(
+    model: Model,
+    inputs: Sequence[str],
+    segments: Segments | None,
+    speakers: int | None,
+    per_speaker: bool,
+) -> list[Task]:
+    """In order. An input that cannot be listed gives a row that says so."""
+    tasks: list[Task] = []
+
+    def voices(found: Found) -> list[Voice]:
         try:
-            everyone = segments.speakers_in(name, len(work) == 1) if segments else None
-            with opener() as recording:
-                return hear(model.front_end, recording, name, everyone)
+            annotation = segments.find(found.name, len(tasks) == 1) if segments else None
+            with found.open() as recording:
+                each = voices_in(model.front_end, recording, found.name, annotation, speakers)
         except (UserError, OSError) as error:
-            return [failed(name, error)]
+            return [failed(found.name, error)]
+        return [main_voice(found.name, each)] if per_speaker else each
 
     for text in inputs:
-        if any(os.path.isfile(os.path.join(text, table)) for table in ("wav.scp", "feats.scp")):
-            if segments:
-                raise UserError(
-                    f"{text} is a data directory. With --segments, give its scp:wav.scp."
-                )
-            work += _of_directory(Directory(model, DataDir(text)))
+        if is_data_directory(text):
+            tasks += _of_directory(Directory(model, DataDir(text)), per_speaker)
             continue
         model.front_end.require_only_audio()
         try:
-            work += [partial(voices, *recording) for recording in _recordings(text)]
+            tasks += [Task(x.name, x.speaker, partial(voices, x)) for x in _recordings(text)]
         except (UserError, OSError) as error:
-            work.append(partial(list, [failed(text, error)]))
-    return work
+            tasks.append(Task(text, Speaker(text), partial(list, [failed(text, error)])))
+    return tasks
 
 
-def _of_directory(directory: Directory) -> list[Hearing]:
-    runs = groupby(directory.utt2spk, directory.recording_of)
-    return [partial(directory.voices, list(utts)) for _, utts in runs]
+def _of_directory(directory: Directory, per_speaker: bool) -> Iterator[Task]:
+    utt2spk = directory.utt2spk
+    for _, run in groupby(
+        utt2spk, lambda u: (directory.recording_of(u), per_speaker and utt2spk[u])
+    ):
+        utts = list(run)
+        speaker = Speaker(utt2spk[utts[0]], str(directory.path))
+        yield Task(utts[0], speaker, partial(directory.voices, utts))
 
 
-def _recordings(text: str) -> Iterator[tuple[str, Opener]]:
+def _recordings(text: str) -> list[Found]:
+    if text == STDIN:
+        found = [Found(text, Speaker(text), _open_stdin)]
     # Whatever exists is a file, however much its name looks like a specifier.
-    if is_specifier(text) and not os.path.lexists(text):
-        found = [(key, partial(open_entry, entry)) for key, entry in read_script(text)]
+    elif is_specifier(text) and not os.path.lexists(text):
+        found = _of_script(text)
     elif os.path.isdir(text):
-        root = Path(text).absolute()
-        files = (path for path in find_files(root) if path.suffix.lower() in AUDIO_SUFFIXES)
-        names = (os.path.join(text, path.relative_to(root)) for path in files)
-        found = [(name, partial(open_file, name)) for name in names]
+        found = [Found(x, _folder_of(x), partial(open_file, x)) for x in _audio_under(text)]
     else:
-        found = [(text, partial(open_file, text))]
+        found = [Found(text, _folder_of(text), partial(open_named, text))]
     if not found:
         raise UserError("it holds no recordings")
-    yield from found
+    return found
+
+
+def _of_script(specifier: str) -> list[Found]:
+    beside = Path(parse_specifier(specifier)[1]).parent / "utt2spk"
+    utt2spk = read_table(beside) if os.path.isfile(beside) else {}
+
+    def speaker(key: str, entry: str) -> Speaker:
+        if key not in utt2spk and os.path.isfile(entry):
+            return _folder_of(entry)
+        return Speaker(utt2spk.get(key, key), specifier)
+
+    entries = read_script(specifier)
+    return [Found(key, speaker(key, entry), partial(open_entry, entry)) for key, entry in entries]
+
+
+def _folder_of(name: str) -> Speaker:
+    return Speaker(os.path.normpath(os.path.dirname(name)))
+
+
+def _audio_under(folder: str) -> list[str]:
+    root, names, others = Path(folder).absolute(), [], Counter[str]()
+    for path in find_files(root):
+        if path.suffix.lower() in AUDIO_SUFFIXES:
+            names.append(os.path.join(folder, path.relative_to(root)))
+        else:
+            others[path.suffix.lower() or "with no suffix"] += 1
+    if others:
+        kinds = some_of([f"{count} {suffix}" for suffix, count in others.most_common()])
+        log.warning(
+            "%s: passed over %d of %d files, not named as audio or video: %s.",
+            *(folder, others.total(), others.total() + len(names), kinds),
+        )
+    return names
+
+
+@contextmanager
+def _open_stdin() -> Iterator[Recording]:
+    # By descriptor: multiprocessing takes sys.stdin away from a worker.
+    if os.isatty(0):
+        raise UserError("nothing is piped in")
+    with open(0, "rb", closefd=False) as stream, open_stream(STDIN, stream) as recording:
+        yield recording

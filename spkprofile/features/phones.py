@@ -1,13 +1,13 @@
 """Vowel labels and times from a corpus's own annotation: CTM files and TextGrids."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from spkprofile.errors import UserError
+from spkprofile.features.textgrid import parse_tiers
 from spkprofile.text import read_lines, read_text
 
 VOWELS = tuple("AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW".split())  # noqa: SIM905
@@ -99,24 +99,8 @@ def read_ctm(path: Path, symbols: Mapping[str, str] | None = None) -> dict[str, 
 
 def read_tiers(path: Path | str) -> dict[str, list[Phone]]:
     """The labelled intervals of each of a TextGrid's interval tiers."""
-    from praatio import textgrid
-
-    # praatio guesses between two encodings only, and trips on a byte order mark.
-    with tempfile.TemporaryDirectory() as folder:
-        clean = Path(folder, "clean.TextGrid")
-        clean.write_text(read_text(path), encoding="utf-8")
-        try:
-            grid = textgrid.openTextgrid(str(clean), False, "silence", "rename")
-        except Exception as error:  # its parser raises whatever a damaged file leads to
-            raise UserError(f"{path}: not a TextGrid that Praat would read ({error}).") from None
-    tiers = {
-        found.name: [Phone(*entry) for entry in found.entries]
-        for found in grid.tiers
-        if isinstance(found, textgrid.IntervalTier)
-    }
-    if not tiers:
-        raise UserError(f"{path}: no interval tier at all. It has: {', '.join(grid.tierNames)}.")
-    return tiers
+    tiers = parse_tiers(read_text(path), path)
+    return {name: [Phone(*interval) for interval in tier] for name, tier in tiers.items()}
 
 
 def read_textgrid(path: Path | str) -> list[Phone]:

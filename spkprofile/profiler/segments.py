@@ -1,107 +1,119 @@
-"""Who speaks when: from Kaldi's segments, an RTTM file or a tier of a TextGrid."""
+"""Who speaks when, and in which recording: from a file of turns, a folder of them or a list."""
 
-import math
+import os
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from spkprofile.audio.read import AUDIO_SUFFIXES
 from spkprofile.errors import UserError
-from spkprofile.features.phones import read_tiers
-from spkprofile.kaldi.tables import read_table
 from spkprofile.profiler.listen import Turns
-from spkprofile.text import read_lines, some_of
+from spkprofile.profiler.turn_files import Turn, one_word, read_turns
+from spkprofile.text import some_of
 
-Turn = tuple[str, str, float, float | None, int | None]  # recording, speaker, start, end, channel
-
-OTHER_RTTM_TYPES = (
-    *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
-    *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
-)
+Key = str | tuple[str, ...]  # an id, or the end of a path
+SUFFIXES = (".rttm", ".textgrid")  # of the files that are read in a folder
 
 
 @dataclass(frozen=True)
-class Segments:
+class Annotation:
+    """What one file says of one recording."""
+
     path: Path
-    times: dict[str, dict[tuple[str, int | None], list[tuple[float, float | None]]]]
+    recording: str
+    turns: list[Turn]
+
+    def speakers(self, name: str) -> list[Turns]:
+        times = defaultdict(list)
+        for turn in self.turns:
+            times[turn.speaker, turn.channel].append((turn.start, turn.end))
+        shared = len({speaker for speaker, _ in times}) < len(times)
+        return [
+            Turns(f"{name}#{speaker}{f'#ch{channel}' * shared}", own, channel)
+            for (speaker, channel), own in times.items()
+        ]
+
+    def notes(self, name: str) -> list[str]:
+        if not self.recording or _stem(self.recording) == _stem(name):
+            return []
+        return [f"the turns in {self.path.name} are said to be of {self.recording}"]
+
+
+class Segments:
+    def __init__(self, path: Path, files: Mapping[Path, Iterable[Turn]]) -> None:
+        self._path = path
+        self._all: list[Annotation] = []
+        self._by_key: dict[Key, list[Annotation]] = {}
+        for file, turns in files.items():
+            recordings = defaultdict(list)
+            for turn in turns:
+                recordings[turn.recording].append(turn)
+            for recording, own in recordings.items():
+                self._add(Annotation(file, recording, own), is_alone=len(recordings) == 1)
+        if not self._all:
+            raise UserError(f"{path} holds no segments.")
+        self._known = some_of([each.recording or each.path.stem for each in self._all])
 
     @classmethod
     def read(cls, path: Path, tier: str | None = None) -> "Segments":
-        lines = read_lines(path)
-        is_textgrid = bool(lines) and "ooTextFile" in lines[0][1]
-        if tier and not is_textgrid:
-            raise UserError(f"{path} is not a TextGrid, so it has no tier {tier!r}.")
-        segments = cls(path, defaultdict(lambda: defaultdict(list)))
-        turns = _textgrid_turns(path, tier) if is_textgrid else _table_turns(path, lines)
-        for recording, speaker, start, end, channel in turns:
-            segments.times[recording][speaker, channel].append((start, end))
-        if not segments.times:
-            raise UserError(f"{path} holds no segments.")
-        return segments
+        if not path.exists():
+            raise UserError(f"{path}: no such file or folder.")
+        files = [path]
+        if path.is_dir():
+            files = [
+                file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() in SUFFIXES
+            ]
+        return cls(path, {file: read_turns(file, tier) for file in files})
 
-    def speakers_in(self, name: str, is_only_input: bool) -> list[Turns]:
+    @classmethod
+    def of(cls, turns: Iterable[Any]) -> "Segments":
+        """From (start, end, speaker), or from mappings with those keys."""
+        return cls(Path("segments"), {Path("segments"): map(_given_turn, turns)})
+
+    def find(self, name: str, is_only_input: bool) -> Annotation:
         """A recording goes by its id, its file name or its stem."""
-        names = [name, Path(name).name, Path(name).stem]
-        names += list(self.times) * (is_only_input and len(self.times) == 1)
-        if not (found := [each for each in names if each in self.times]):
-            raise UserError(f"{self.path} has no segments of it, only of {some_of([*self.times])}.")
-        speakers = self.times[found[0]]
-        shared = len({speaker for speaker, _ in speakers}) < len(speakers)
-        return [
-            Turns(f"{name}#{speaker}{f'#ch{channel}' * shared}", times, channel)
-            for (speaker, channel), times in speakers.items()
-        ]
+        keys: list[Key] = [one_word(name), *_endings(os.path.abspath(name))]
+        found = next((self._by_key[key] for key in keys if key in self._by_key), [])
+        if not found and is_only_input and len(self._all) == 1 and self._all[0].path == self._path:
+            found = self._all
+        if not found:
+            raise UserError(f"{self._path} has no segments of it, only of {self._known}.")
+        if len(found) > 1:
+            found = [x for x in found if _stem(x.path.stem) == _stem(name)] or found
+        if len(found) > 1:
+            rivals = some_of([f"{x.recording or x.path.stem} in {x.path}" for x in found])
+            raise UserError(f"its turns could be those of {rivals}.")
+        return found[0]
+
+    def _add(self, annotation: Annotation, is_alone: bool) -> None:
+        self._all.append(annotation)
+        keys: set[Key] = {one_word(annotation.recording), *_endings(annotation.recording)}
+        if is_alone:  # diarisers often call every recording `waveform`
+            keys.update(_endings(os.path.splitext(annotation.path.absolute())[0]))
+        for key in keys:
+            self._by_key.setdefault(key, []).append(annotation)
 
 
-def _textgrid_turns(path: Path, tier: str | None) -> Iterator[Turn]:
-    tiers = read_tiers(path)
-    named = [name for name in tiers if len(tiers) == 1 or "speaker" in name.lower()]
-    tier = tier or (named[0] if len(named) == 1 else None)
-    if tier not in tiers:
+def _given_turn(turn: Any) -> Turn:
+    try:
+        fields = ("start", "end", "speaker")
+        start, end, speaker = [turn[key] for key in fields] if isinstance(turn, Mapping) else turn
+        return Turn("", str(speaker), float(start), None if end is None else float(end)).checked()
+    except (KeyError, TypeError, ValueError):
         raise UserError(
-            f"{path}: give --tier, the one whose labels are speakers. It has: {', '.join(tiers)}."
-        )
-    return ((path.stem, label, start, end, None) for start, end, label in tiers[tier])
+            f"segments: expected (start, end, speaker), in seconds, but found {turn!r}."
+        ) from None
 
 
-def _table_turns(path: Path, lines: list[tuple[int, str]]) -> Iterator[Turn]:
-    rows = [(number, line) for number, line in lines if not line.startswith((";;", "#"))]
-    is_rttm = any(len(f := line.split()) > 5 and f[0].upper() == "SPEAKER" for _, line in rows)
-    beside = path.with_name("utt2spk")
-    utt2spk = read_table(beside) if beside.is_file() and not is_rttm else {}
-    for number, line in rows:
-        fields = line.split()
-        if is_rttm and fields[0].upper() in OTHER_RTTM_TYPES:
-            continue
-        try:
-            turn = _rttm_turn(fields) if is_rttm else _kaldi_turn(fields, utt2spk)
-            start, end, channel = turn[2:]
-            ordered = 0 <= start < math.inf and (end is None or start <= end < math.inf)
-            if not ordered or (channel or 0) < 0 or (is_rttm and fields[0].upper() != "SPEAKER"):
-                raise ValueError
-        except (ValueError, IndexError):
-            form = "SPEAKER RECORDING 1 START DURATION <NA> <NA> NAME"
-            form = form if is_rttm else "SEGMENT RECORDING START END [CHANNEL]"
-            raise UserError(f"{path} line {number}: expected {form}, but found {line!r}.") from None
-        yield turn
+def _endings(name: str) -> list[tuple[str, ...]]:
+    """(calls, my_call) and (my_call,) for `calls/my call.wav`: the longest that matches wins."""
+    stem, suffix = os.path.splitext(name := one_word(unicodedata.normalize("NFC", name)))
+    parts = (stem if suffix.lower() in AUDIO_SUFFIXES else name).split("/")
+    return [tuple(parts[first:]) for first in range(len(parts))]
 
 
-def _seconds(text: str) -> float:
-    return float(text.replace(",", "."))
-
-
-def _rttm_turn(fields: list[str]) -> Turn:
-    # Diarisers write channel 1, or 0, whichever the speaker is on, so that field is not used.
-    start = _seconds(fields[3])
-    return fields[1], fields[7], start, start + _seconds(fields[4]), None
-
-
-def _kaldi_turn(fields: list[str], utt2spk: dict[str, str]) -> Turn:
-    segment, recording, start, end, *channel = fields
-    return (
-        recording,
-        utt2spk.get(segment, segment),
-        _seconds(start),
-        None if _seconds(end) == -1 else _seconds(end),
-        int(" ".join(channel)) if channel else None,
-    )
+def _stem(name: str) -> str:
+    return _endings(name)[-1][0]
