@@ -1,0 +1,122 @@
+"""Where speech is, by Silero's network. Kaldi's energy rule is in vad.py."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from spkprofile.arrays import Array
+from spkprofile.errors import UserError
+from spkprofile.features.hum import without_hum
+from spkprofile.features.runtime import onnx_session
+
+RATE = 16000
+FRAME, CONTEXT = 512, 64  # samples: the network sees each frame after the end of the last
+BLOCK_SECONDS = 32  # whole frames. The network starts afresh in each block.
+NETWORK = "data/silero_vad_16k_sequence.onnx"
+STATE = np.zeros((1, 1, 128), np.float32)
+
+NEARBY_FRAMES = 64  # 2 s either way
+LOUDEST_RMS = 0.07  # of the frames nearby, as the network gets them
+LIKELY = 0.35
+# A run's evidence is the sum of its frames' log odds. A clear syllable has about 40.
+LEAST_EVIDENCE, SURE_EVIDENCE = 6.0, 24.0
+MARGIN_FRAMES = 3
+SYLLABLE_FRAMES = 6  # a weak consonant is no further than this from its vowel
+MAIN_QUANTILE, FAINT_DB = 0.9, 17.0
+
+
+@cache
+def _network() -> Any:
+    package = find_spec("silero_vad")  # importing it would import torch
+    if not (
+        package and package.origin and (path := Path(package.origin).parent / NETWORK).exists()
+    ):
+        raise UserError("Finding speech needs Silero: pip install --no-deps 'silero-vad>=6.3'")
+    return onnx_session(path)
+
+
+def nearby_max(values: Array, reach: int) -> Array:
+    """The greatest of (T,) values, none negative, within `reach` places of each."""
+    return sliding_window_view(np.pad(values, (reach, reach + 1)), 2 * reach + 1)[:-1].max(axis=1)
+
+
+def runs(mask: Array) -> Array:
+    """The start and stop of each run of true values: (N, 2)."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A value for each frame."""
+
+    probability: Array  # of speech
+    rms: Array
+
+    @classmethod
+    def of(cls, samples: Array) -> "Activity":
+        """Of (T,) samples at RATE, on any scale."""
+        size = BLOCK_SECONDS * RATE
+        blocks = (samples[start : start + size] for start in range(0, len(samples), size))
+        return cls.joined([cls._of_block(block) for block in blocks])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Activity"]) -> "Activity":
+        values = [(part.probability, part.rms) for part in parts]
+        return cls(*np.hstack([np.zeros((2, 0), np.float32), *values]))
+
+    @classmethod
+    def _of_block(cls, samples: Array) -> "Activity":
+        samples = without_hum(np.asarray(samples, np.float32), RATE)
+        padded = np.pad(samples, (CONTEXT, -len(samples) % FRAME), "edge")
+        frames = sliding_window_view(padded, CONTEXT + FRAME)[::FRAME]
+        frames = frames - frames.mean(axis=1, keepdims=True)
+        rms = np.sqrt(np.vecdot(frames, frames) / frames.shape[1])
+        # The network's answer depends on the level. One gain for all would let loud music hide
+        # the speech after it.
+        loudest = nearby_max(rms, NEARBY_FRAMES)
+        frames *= (LOUDEST_RMS / np.where(loudest > 0, loudest, 1))[:, None]
+        inputs = {"input": frames, "h": STATE, "c": STATE}
+        return cls(_network().run(["speech_probs"], inputs)[0].ravel(), rms)
+
+    def speech(self) -> Array:
+        """Whether each frame is anyone's speech: in a run of likely frames, near a sure run."""
+        likely, power = self.probability > LIKELY, np.square(self.rms, dtype=np.float64)
+        probability = self.probability.clip(1e-4, 1 - 1e-4)
+        log_odds = np.log(probability / (1 - probability))
+        candidates, sure = [], np.zeros(len(likely), bool)
+        for start, stop in runs(likely):
+            if (evidence := log_odds[start:stop].sum()) > LEAST_EVIDENCE:
+                candidates.append(slice(start, stop))
+                # A note may pass for a syllable, but then the music around it is as loud.
+                nearby = slice(max(start - NEARBY_FRAMES, 0), stop + NEARBY_FRAMES)
+                own, whole = power[nearby] @ likely[nearby], power[nearby].sum()
+                sure[start:stop] = evidence * own > SURE_EVIDENCE * whole
+        near_sure, speech = nearby_max(sure, NEARBY_FRAMES), np.zeros(len(likely), bool)
+        for run in candidates:
+            speech[run] = near_sure[run].any()
+        return speech
+
+    def main_speech(self, pause_seconds: float) -> Array:
+        """Speech that is not far below the main voice, with its margins and its short pauses."""
+        speech = self.speech()
+        if not speech.any():
+            return speech
+        level = nearby_max(self.rms * speech, SYLLABLE_FRAMES)
+        faint = np.quantile(level[speech], MAIN_QUANTILE) * 10 ** (-FAINT_DB / 20)
+        kept = nearby_max(speech, MARGIN_FRAMES) & (level > faint)
+        empty = ~speech & (self.rms < faint)
+        for start, stop in runs(kept).ravel()[1:-1].reshape(-1, 2):
+            if (stop - start) * FRAME < pause_seconds * RATE:
+                kept[start:stop] = empty[start:stop].all()
+        return kept
+
+
+def spans_of(mask: Array, length: int, rate: int = RATE) -> Array:
+    """The runs of true frames, as (N, 2) samples at `rate`, of which there are `length`."""
+    return np.minimum(runs(mask) * (FRAME * rate) // RATE, length)
