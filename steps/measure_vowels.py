@@ -4,8 +4,8 @@
 steps/measure_vowels.py data/train data/test
 
 It needs formants.scp. Times come from the first of these that the directory allows: its
-phones.ctm; forced alignment of its text; the vowel spotter. The spotter also takes any utterance
-that the others leave out.
+phones.ctm; its text, aligned on the vowel spotter's posteriors; the spotter alone.
+The spotter also takes any utterance that the others leave out.
 """
 
 from spkprofile.cli.step import Parser, run, runner, settings

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fuse the estimates of formant track regression and of the class mixtures. It only reads tables.
+"""Fuse the estimates of formant track regression and of the class GMMs. It only reads tables.
 
 steps/run_fusion.py exp/mftr exp/gmm_hdbc exp/fusion data/train data/test
 """

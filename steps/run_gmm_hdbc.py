@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Train and decode one mixture for each class of neighbouring values.
+"""Train and decode one GMM for each class of neighbouring values.
 
 steps/run_gmm_hdbc.py exp/gmm_hdbc data/train data/test
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Train a network to give the mixture's frame posteriors. Writes OUT/final.safetensors.
+"""Train a network to give the UBM's frame posteriors. Writes OUT/final.safetensors.
 
 An interrupted run resumes from its last epoch.
 """
 
+import os
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
@@ -39,6 +40,9 @@ def main() -> None:
     with step.staging() as out:
 
         def train() -> None:
+            # OpenMP reads this as torch loads. By default its threads spin while they wait for
+            # each other, which on a busy machine makes an update several times as slow.
+            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
             from spkprofile.models.posterior_net import train_posterior_net
 
             network, curve = train_posterior_net(

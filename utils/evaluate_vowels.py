@@ -22,7 +22,7 @@ from spkprofile.audio.read import read_audio, read_utterances, resample
 from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.cli.step import Parser, run
 from spkprofile.errors import UserError
-from spkprofile.extractors.vowels import CORPUS_CTM, aligned
+from spkprofile.extractors.vowels import ALIGNMENTS, CORPUS_CTM, aligned
 from spkprofile.features.formants import FormantOptions, track_formants
 from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.phones import VOWELS, Phone, read_ctm, vowels_among
@@ -108,8 +108,8 @@ def score_spotter(args: Namespace) -> None:
         phones, sources = read_ctm(data / CORPUS_CTM), data.sources()
         audio = read_utterances(sources, RATE)
         found = {"spotter": {u: spotter(x) for u, x in audio if not isinstance(x, UserError)}}
-        if args.alignment:
-            found["alignment"] = dict(aligned(sources, data.table("text")))
+        for source in ALIGNMENTS if args.alignment else ():
+            found[source] = dict(aligned(sources, data.table("text"), source))
         for source, by_utt in found.items():
             for name, among in (("all", VOWELS), (" ".join(PAPER_VOWELS), PAPER_VOWELS)):
                 for utt, true in phones.items():

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +29,22 @@ from spkprofile.runner.jobs import Runner
 from spkprofile.settings import require
 from spkprofile.text import some_of
 
-SOURCES = ("best", "corpus", "alignment", "spotter")
+SOURCES = ("best", "corpus", "spotter-alignment", "alignment", "spotter")
 CORPUS_CTM, ALIGNED_CTM = "phones.ctm", "aligned.ctm"
+
+
+class Alignment(NamedTuple):
+    aligner: type[alignment.Aligner | alignment.SpotterAligner]
+    step: str
+    ctm: str
+
+
+ALIGNMENTS = {
+    "spotter-alignment": Alignment(
+        alignment.SpotterAligner, "spotter_align", "spotter_aligned.ctm"
+    ),
+    "alignment": Alignment(alignment.Aligner, "align", ALIGNED_CTM),
+}
 
 log = logging.getLogger(__name__)
 
@@ -43,17 +58,18 @@ class VowelOptions:
 
 
 def aligned(
-    sources: Mapping[str, Source], texts: Mapping[str, str]
+    sources: Mapping[str, Source], texts: Mapping[str, str], source: str = "alignment"
 ) -> Iterator[tuple[str, list[Phone]]]:
     """The phones of each utterance that can be read and aligned."""
-    aligner = alignment.Aligner()
+    aligner = ALIGNMENTS[source].aligner()
     for utt, samples in progress(read_utterances(sources, alignment.RATE), len(sources), "align"):
         if not isinstance(samples, UserError) and (phones := aligner(samples, texts.get(utt, ""))):
             yield utt, phones
 
 
-def _align(data: DataDir, jobs: Runner) -> None:
-    step = Step("align", data.path, [*data.audio_files(), data / "text"], {}, [ALIGNED_CTM])
+def _align(data: DataDir, source: str, jobs: Runner) -> None:
+    _, name, ctm = ALIGNMENTS[source]
+    step = Step(name, data.path, [*data.audio_files(), data / "text"], {}, [ctm])
     if not step.due():
         return
     sources, texts = data.sources(), data.table("text")
@@ -61,33 +77,34 @@ def _align(data: DataDir, jobs: Runner) -> None:
     def lines(utts: Sequence[str]) -> str:
         return "".join(
             f"{utt} 1 {start:.3f} {end - start:.3f} {label}\n"
-            for utt, phones in aligned({utt: sources[utt] for utt in utts}, texts)
+            for utt, phones in aligned({utt: sources[utt] for utt in utts}, texts, source)
             for start, end, label in phones
         )
 
     with step.staging() as out:
         parts = jobs.map(lines, jobs.split(list(sources)), step.log_path)
-        (out / ALIGNED_CTM).write_text("".join(parts), encoding="utf-8")
+        (out / ctm).write_text("".join(parts), encoding="utf-8")
 
 
 def _phone_times(data: DataDir, source: str, jobs: Runner) -> Path | None:
     """The CTM to use, made if need be, or None if it is all left to the spotter."""
-    copy = Condition.of(data)
-    if copy and copy.kind == SHORT and source in ("best", "alignment"):
-        # A shortened copy has no true text, but only its ends are cut: the original's times hold.
-        original = data.path.parent / copy.source / ALIGNED_CTM
-        if original.exists() and (source == "alignment" or not data.has(CORPUS_CTM)):
-            return original
-    needed = {"corpus": CORPUS_CTM, "alignment": "text"}.get(source)
-    if needed and not data.has(needed):
-        raise UserError(f"{data / needed} is missing, and --source={source} needs it.")
+    if source == "spotter":
+        return None
     if source in ("best", "corpus") and data.has(CORPUS_CTM):
         return data / CORPUS_CTM
-    can_align = data.has("text") and alignment.aligner_installed()
-    if source == "alignment" or (source == "best" and can_align):
-        _align(data, jobs)
-        return data / ALIGNED_CTM
-    return None
+    if source == "corpus":
+        raise UserError(f"{data / CORPUS_CTM} is missing, and --source=corpus needs it.")
+    method = "spotter-alignment" if source == "best" else source
+    ctm, copy = ALIGNMENTS[method].ctm, Condition.of(data)
+    # A shortened copy has no true text, but only its ends are cut: the original's times hold.
+    if copy and copy.kind == SHORT and (data.path.parent / copy.source / ctm).exists():
+        return data.path.parent / copy.source / ctm
+    if source == "best" and not (data.has("text") and alignment.aligner_installed()):
+        return None
+    if not data.has("text"):
+        raise UserError(f"{data / 'text'} is missing, and --source={source} needs it.")
+    _align(data, method, jobs)
+    return data / ctm
 
 
 def _known_vowels(data: DataDir, ctm: Path) -> dict[str, list[Phone]]:

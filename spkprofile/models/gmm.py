@@ -15,9 +15,9 @@ from spkprofile.progress import progress
 from spkprofile.settings import require_positive
 
 BLOCK = 512  # frames scored at once: their scores stay in cache
-SHARE = 4 * BLOCK  # frames summed in one piece, so that no sum depends on the number of threads
+SHARE = 4 * BLOCK  # frames summed as one block, so that no sum depends on the number of threads
 LOWEST_LOGIT = -40.0  # below this, exp and the products after it meet slow denormal numbers
-FRAMES_A_COMPONENT = 20  # the fewest on average; with fewer, the mixture is made smaller
+FRAMES_A_COMPONENT = 20  # the fewest on average; with fewer, the GMM is made smaller
 SPREAD_SAMPLE = 8192  # frames, whose variance every component starts with
 FIRST_SAMPLE, LAST_ROUGH_SAMPLE = 100, 400  # frames a component
 LEAST_COUNT = 3.0  # a component with fewer frames is replaced by half of the heaviest
@@ -160,7 +160,7 @@ class DiagGmm:
 def train_gmm(
     frames: Array, options: GmmOptions, seed: int, threads: int = 1, rough: bool = False
 ) -> DiagGmm:
-    """Fit a mixture to (T, D). With too few frames it has fewer components than asked for.
+    """Fit a GMM to (T, D). With too few frames it has fewer components than asked for.
 
     If `rough`, the samples stay small, and the last pass over every frame is left to the caller.
     """

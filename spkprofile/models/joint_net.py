@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from spkprofile.arrays import Array
 from spkprofile.models.network_options import JointNetOptions
 from spkprofile.models.posterior_net import BLOCK, Dropout, PosteriorNet
-from spkprofile.models.training import resumable_epochs, warm_cosine
+from spkprofile.models.training import Adam, resumable_epochs, warm_cosine
 from spkprofile.progress import progress
 
 RESCALED_UTTS = 1000
@@ -102,25 +102,24 @@ def train_joint_net(
     # Few speakers make single updates noisy, so a moving average of the weights is judged.
     start, average, best = (copy.deepcopy(network).eval() for _ in range(3))
     weight_size = float(network.output.weight.detach().square().mean().sqrt())
-    rates = [options.learning_rate, options.output_learning_rate * weight_size]
-    layers = network.posterior_net, network.output
-    optimiser = torch.optim.Adam([{"params": each.parameters()} for each in layers], fused=True)
-    own, guests = np.flatnonzero(~stops), np.arange(len(stops), len(labels))
+    optimisers = {
+        "hidden": Adam(network.posterior_net, options.learning_rate),
+        "output": Adam(network.output, options.output_learning_rate * weight_size),
+    }
+    own, other_sex = np.flatnonzero(~stops), np.arange(len(stops), len(labels))
     curve = [[0, np.nan, stopping_loss(average)]]
-    parts = {"network": network, "average": average, "best": best, "optimiser": optimiser}
+    parts = {"network": network, "average": average, "best": best, **optimisers}
     for epoch, random in resumable_epochs(options.epochs, parts, curve, seed, checkpoint):
         _start_epoch(network, options.dropout)
         losses = []
-        rows = np.append(own, guests) if epoch < options.shared_epochs else own
+        rows = np.append(own, other_sex) if epoch < options.shared_epochs else own
         count = -(-len(rows) // options.batch_utts)
         batches = np.array_split(random.permutation(rows), count)
         for index, batch in enumerate(progress(batches, count, f"joint net, epoch {epoch + 1}")):
-            for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                group["lr"] = rate * warm_cosine((epoch + index / count) / options.epochs)
             loss = window_loss(network, [read(row) for row in batch], labels[batch], options)
-            optimiser.zero_grad()
             loss.backward()
-            optimiser.step()
+            for optimiser in optimisers.values():
+                optimiser.step(warm_cosine((epoch + index / count) / options.epochs))
             losses.append(loss.item())
             _move_toward(average, network, min(1, 1 / (options.average_epochs * count)))
         curve.append([epoch + 1, float(np.mean(losses)), stopping_loss(average)])

@@ -10,13 +10,14 @@ class PosteriorNetOptions:
     hidden_sizes: tuple[int, ...] = (256, 512)
     dropout: float = 0.3
     epochs: int = 5
+    epoch_frames: int = 100_000  # an epoch is a fresh sample of utterances, about this long in all
     batch_frames: int = 512
     learning_rate: float = 0.005
     num_threads: int = 2
 
     def __post_init__(self) -> None:
         require_positive(self, "hidden_sizes", "epochs", "batch_frames", "learning_rate")
-        require_positive(self, "num_threads")
+        require_positive(self, "epoch_frames", "num_threads")
         require(0 <= self.dropout < 1, "--dropout must be at least 0, and below 1")
 
 

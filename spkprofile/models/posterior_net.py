@@ -1,6 +1,7 @@
-"""The network that learns the mixture's frame posteriors. Imports torch."""
+"""The network that learns the UBM's frame posteriors. Imports torch."""
 
 import logging
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ from spkprofile.arrays import Array
 from spkprofile.models.gmm import LOWEST_LOGIT, DiagGmm
 from spkprofile.models.network_options import PosteriorNetOptions
 from spkprofile.models.training import (
+    Adam,
     resolve_device,
     resumable_epochs,
     set_weights,
@@ -80,28 +82,44 @@ class PosteriorNet(nn.Sequential):
         blocks = torch.tensor(frames, dtype=torch.float32, device=device).split(BLOCK)
         return torch.cat([self._relative(block) for block in blocks]).cpu().numpy()
 
+    @torch.no_grad()
+    def fold(self) -> None:
+        """Merge each batch normalisation into the next layer. It runs faster, but cannot train."""
+        for index, layer in enumerate(list(self)):
+            if isinstance(layer, nn.BatchNorm1d):
+                state, after = layer.state_dict(), self[index + 2].state_dict()
+                scale = state["weight"] / (state["running_var"] + layer.eps).sqrt()
+                after["bias"] += after["weight"] @ (state["bias"] - scale * state["running_mean"])
+                after["weight"] *= scale
+                self[index] = nn.Identity()
+            elif isinstance(layer, nn.Linear):
+                layer.weight.data = layer.weight.T.contiguous().T  # MKL is quicker on this layout
+
     def save(self, path: Path, curve: Array) -> None:
         save_weights(path, {**weights_of(self), "curve": curve}, {"sizes": self.sizes})
 
     @classmethod
-    def load(cls, path: Path, device: str = "cpu") -> "PosteriorNet":
+    def load(cls, path: Path, device: str = "cpu", trainable: bool = False) -> "PosteriorNet":
         weights, description = load_weights(path)
         network = cls(description["sizes"])
         set_weights(network, weights)
+        if not trainable:
+            network.fold()
         return network.to(resolve_device(device)).eval()
 
 
 def _batches(
-    frames: Mapping[str, Array], size: int, random: np.random.Generator
+    frames: Mapping[str, Array], options: PosteriorNetOptions, random: np.random.Generator
 ) -> Iterator[tuple[float, Array]]:
     """One epoch's shuffled batches, each with the share of the epoch that is over."""
-    utts = random.permutation(sorted(frames))
     usual_length = np.mean([len(frames[utt]) for utt in sorted(frames)[:: 1 + len(frames) // 100]])
+    utts = random.permutation(sorted(frames))[: math.ceil(options.epoch_frames / usual_length)]
     at_once = int(np.clip(SHUFFLED_FRAMES / usual_length, 1, SHUFFLED_UTTS))
     groups = np.array_split(utts, -(-len(utts) // at_once))
     for number, group in enumerate(groups):
         pool = np.concatenate([frames[utt] for utt in group.tolist()])
-        batches = np.array_split(random.permutation(len(pool)), max(1, len(pool) // size))
+        count = max(1, len(pool) // options.batch_frames)
+        batches = np.array_split(random.permutation(len(pool)), count)
         label = f"posterior network, part {number + 1} of {len(groups)}"
         for index, rows in enumerate(progress(batches, len(batches), label)):
             yield (number + index / len(batches)) / len(groups), pool[rows]
@@ -123,20 +141,17 @@ def train_posterior_net(
     components, dim = gmm.means.shape
     where = resolve_device(device)
     network = PosteriorNet([dim, *options.hidden_sizes, components], options.dropout).to(where)
-    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    optimiser = Adam(network, options.learning_rate)
     curve: list[list[float]] = []
     parts = {"network": network, "optimiser": optimiser}
     for epoch, random in resumable_epochs(options.epochs, parts, curve, seed, checkpoint):
         network.train()
         losses = []
-        for done, batch in _batches(frames, options.batch_frames, random):
-            rate = options.learning_rate * warm_cosine((epoch + done) / options.epochs)
-            optimiser.param_groups[0]["lr"] = rate
+        for done, batch in _batches(frames, options, random):
             wanted = torch.from_numpy(gmm.posteriors(batch)).to(where)
             loss = nn.functional.cross_entropy(network(torch.from_numpy(batch).to(where)), wanted)
-            optimiser.zero_grad()
             loss.backward()
-            optimiser.step()
+            optimiser.step(warm_cosine((epoch + done) / options.epochs))
             losses.append(loss.item())
         curve.append([epoch + 1, float(np.mean(losses))])
         log.debug("Epoch %d: cross-entropy %.3f", *curve[-1])

@@ -1,4 +1,4 @@
-"""One mixture for each class of neighbouring values (Williams and Hansen 2013)."""
+"""One GMM for each class of neighbouring values (Williams and Hansen 2013)."""
 
 import logging
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from spkprofile.features.frames import runs_of
 from spkprofile.models.gmm import DiagGmm, GmmOptions, Moments, train_gmm
 from spkprofile.models.weights import Weights
 from spkprofile.settings import require, require_positive
-from spkprofile.systems.base import Batch, Estimates, System
+from spkprofile.systems.base import Batch, Estimates, Head, System
 
 CEPSTRA = slice(1, 20)  # column 0 is the energy, which only serves to drop silence
 LEAST_CLASSES = 3
-SMALLEST_CLASS = 3  # worth trying: a mixture of fewer speakers learns only who they are
+SMALLEST_CLASS = 3  # worth trying: a GMM of fewer speakers learns only who they are
 SCORED_AT_ONCE = 8192  # frames
 GMM_PARTS = ("weights", "means", "variances")
 
@@ -29,12 +29,16 @@ class HdbcOptions:
     least_men: int = 0
     least_women: int = 0
     class_counts: tuple[int, ...] = (4, 8, 16)
+    # Centroids fix the classes of one target, in its unit, whatever the training set.
+    centroids_of: str = ""
+    centroids_men: tuple[float, ...] = ()
+    centroids_women: tuple[float, ...] = ()
     num_gauss: int = 64
-    num_iters: int = 10  # of EM for the mixture of all classes, from which each class's starts
+    num_iters: int = 10  # of EM for the UBM, from which each class's GMM starts
     class_iters: int = 3
-    prior_frames: float = 16.0  # of that start, in each component of a class
+    prior_frames: float = 16.0  # the relevance factor of MAP adaptation from the UBM
     temperature: float = 1.0
-    most_frames: int = 1_000_000  # to train on, for each sex; more are thinned evenly
+    most_frames: int = 150_000  # to train on, for each sex; more are thinned evenly
 
     def __post_init__(self) -> None:
         require(min(self.least_men, self.least_women) >= 0, "a class size cannot be negative")
@@ -42,6 +46,10 @@ class HdbcOptions:
             self, "class_counts", "num_gauss", "num_iters", "class_iters", "prior_frames"
         )
         require_positive(self, "temperature", "most_frames")
+        require(
+            bool(self.centroids_of) or not (self.centroids_men or self.centroids_women),
+            "--centroids-of must name the target that the centroids are of",
+        )
 
 
 def class_edges(values: Array, least: int) -> Array:
@@ -59,6 +67,21 @@ def class_edges(values: Array, least: int) -> Array:
     return np.array([*edges, distinct[-1]])
 
 
+def centroid_classes(values: Array, centroids: Sequence[float]) -> tuple[Array, Array]:
+    """The limits, (classes + 1,), and the centroids of the classes that hold any of `values`."""
+    centres = np.unique(centroids)
+    inner = (centres[1:] + centres[:-1]) / 2
+    if len(inner) > 2:
+        # The outer classes are the tails, whose centroids lie far out. Their neighbours reach no
+        # further outward than inward.
+        inner[0] = max(inner[0], 2 * centres[1] - inner[1])
+        inner[-1] = min(inner[-1], 2 * centres[-2] - inner[-2])
+    used = np.unique(np.searchsorted(inner, values))
+    centres = centres[used]
+    low, high = min(values.min(), centres[0]), max(values.max(), centres[-1])
+    return np.array([low, *inner[used[:-1]], high]), centres
+
+
 def feasible_size(values: Array, least: int) -> int:
     """`least`, or the largest size below it that leaves LEAST_CLASSES classes."""
     least = max(1, min(least, len(values) // LEAST_CLASSES))
@@ -73,11 +96,11 @@ def confidence(scores: Array, temperature: float) -> Array:
     return 1 / np.exp((top - top[:, -1:]) / temperature).sum(axis=1)
 
 
-def class_mixture(start: DiagGmm, frames: Array, options: HdbcOptions) -> DiagGmm:
-    """EM from `start`. A component that the class hardly uses stays as it was."""
-    squares, ones = start.variances + start.means**2, np.ones_like(start.weights)
-    prior = Moments(options.prior_frames * np.column_stack([start.means, squares, ones]), 0.0)
-    gmm = start
+def class_gmm(ubm: DiagGmm, frames: Array, options: HdbcOptions) -> DiagGmm:
+    """MAP adaptation of every parameter. A component that the class hardly uses stays as it was."""
+    squares, ones = ubm.variances + ubm.means**2, np.ones_like(ubm.weights)
+    prior = Moments(options.prior_frames * np.column_stack([ubm.means, squares, ones]), 0.0)
+    gmm = ubm
     for _ in range(options.class_iters):
         gmm = DiagGmm.from_moments(gmm.moments(frames) + prior, GmmOptions.variance_floor)
     return gmm
@@ -101,6 +124,13 @@ class GmmHdbc(System):
 
     def variants(self, batch: Batch, target: str) -> Sequence[int]:
         values, counts = _speaker_values(batch, target), self.options.class_counts
+        if centroids := self._centroids(batch, target):
+            if (filled := len(centroid_classes(values, centroids)[1])) < len(centroids):
+                log.warning(
+                    f"{target}, sex {batch.cohort}: only {filled} of the {len(centroids)} centroids"
+                    " have a training speaker, so the other classes are left out."
+                )
+            return [0]
         if not (asked := self._asked(batch)):
             return [n for n in counts if len(values) // n >= SMALLEST_CLASS] or [min(counts)]
         if (size := feasible_size(values, asked)) < asked:
@@ -113,35 +143,46 @@ class GmmHdbc(System):
     def _asked(self, batch: Batch) -> int:
         return self.options.least_women if batch.cohort == "f" else self.options.least_men
 
+    def _centroids(self, batch: Batch, target: str) -> tuple[float, ...]:
+        by_sex = {"m": self.options.centroids_men, "f": self.options.centroids_women}
+        return by_sex.get(batch.cohort, ()) if target == self.options.centroids_of else ()
+
+    def _classes(self, batch: Batch, head: Head) -> tuple[Array, Array]:
+        """Their limits, and the estimate that each gives."""
+        values = _speaker_values(batch, head.target)
+        if centroids := self._centroids(batch, head.target):
+            return centroid_classes(values, centroids)
+        least = len(values) // head.variant if head.variant else self._asked(batch)
+        edges = class_edges(values, feasible_size(values, least))
+        classes = np.searchsorted(edges[1:-1], values)
+        return edges, np.bincount(classes, values) / np.bincount(classes)
+
     def _fit(self, batch: Batch) -> Weights:
-        options, weights = self.options, {}
+        options = self.options
+        weights: Weights = {}
         quota = max(1, options.most_frames // len(batch))
         frames = [x[:: -(-len(x) // quota) or 1, CEPSTRA].copy() for x in batch.arrays()]
-        mixture = GmmOptions(options.num_gauss, options.num_iters)
-        start = train_gmm(np.vstack(frames), mixture, self.seed)
-        for number, (target, count) in enumerate(self.heads):
-            values = _speaker_values(batch, target)
-            least = len(values) // count if count else self._asked(batch)
-            edges = class_edges(values, feasible_size(values, least))
-            labelled = np.flatnonzero(~np.isnan(batch.labels[target]))
-            of_utt = np.searchsorted(edges[1:-1], batch.labels[target][labelled])
-            of_value = np.searchsorted(edges[1:-1], values)
-            weights[f"{number}.edges"] = edges
-            weights[f"{number}.centres"] = np.bincount(of_value, values) / np.bincount(of_value)
-            for index in range(len(edges) - 1):
+        sizes = GmmOptions(options.num_gauss, options.num_iters)
+        ubm = train_gmm(np.vstack(frames), sizes, self.seed)
+        for number, head in enumerate(self.heads):
+            edges, centres = self._classes(batch, head)
+            labelled = np.flatnonzero(~np.isnan(batch.labels[head.target]))
+            of_utt = np.searchsorted(edges[1:-1], batch.labels[head.target][labelled])
+            weights |= {f"{number}.edges": edges, f"{number}.centres": centres}
+            for index in range(len(centres)):
                 own = np.vstack([frames[row] for row in labelled[of_utt == index]])
-                gmm = class_mixture(start, own, options)
+                gmm = class_gmm(ubm, own, options)
                 weights |= {f"{number}.{index}.{part}": getattr(gmm, part) for part in GMM_PARTS}
         return weights
 
     def predict(self, batch: Batch) -> Estimates:
-        mixtures = [self._mixtures(number) for number in range(len(self.heads))]
-        totals: list[list[Array]] = [[] for _ in mixtures]
+        by_head = [self._gmms(number) for number in range(len(self.heads))]
+        totals: list[list[Array]] = [[] for _ in by_head]
         counts = []
         for run in runs_of((x[:, CEPSTRA] for x in batch.arrays()), SCORED_AT_ONCE):
             frames, lengths = np.vstack(run), list(map(len, run))
             counts += lengths
-            for gmms, parts in zip(mixtures, totals, strict=True):
+            for gmms, parts in zip(by_head, totals, strict=True):
                 scores = np.transpose([gmm.log_likelihoods(frames) for gmm in gmms])
                 parts.append(np.add.reduceat(scores, np.cumsum([0, *lengths[:-1]]), dtype=float))
         sizes = np.array(counts, float)[:, None]
@@ -156,14 +197,14 @@ class GmmHdbc(System):
         names = ("confidence", "low", "high")
         return Estimates(centre.utt, centre.spk, dict(zip(names, extras, strict=True)))
 
-    def _mixtures(self, number: int) -> list[DiagGmm]:
+    def _gmms(self, number: int) -> list[DiagGmm]:
         return [
             DiagGmm(*(self.weights[f"{number}.{index}.{part}"] for part in GMM_PARTS))
             for index in range(len(self.weights[f"{number}.centres"]))
         ]
 
     def _decide(self, number: int, scores: Array) -> Array:
-        """(N, classes) -> (4, N): the winning class's mean, the confidence, and its two ends."""
+        """(N, classes) -> (4, N): the winning class's centroid, the confidence, and its ends."""
         best, edges = scores.argmax(axis=1), self.weights[f"{number}.edges"]
         sure = confidence(scores, self.options.temperature)
         return np.array(

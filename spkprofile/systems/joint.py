@@ -28,7 +28,7 @@ class Start:
     posterior_net: Path
     svrs: Path  # GMM-UBM-SVR's model folder
     stats: Path  # and the statistics that it was trained on
-    cohorts: Callable[[], list[Batch]] = list  # every cohort's training set, for the shared epochs
+    sex_groups: Callable[[], list[Batch]] = list  # each one's training set, for the shared epochs
 
 
 def stopping_rows(batch: Batch, share: float) -> Array:
@@ -46,7 +46,7 @@ def stopping_rows(batch: Batch, share: float) -> Array:
 
 class Joint(System):
     Options = JointNetOptions
-    training_modules = ("sklearn.svm", "spkprofile.models.joint_net", "torch._dynamo")
+    training_modules = ("sklearn.svm", "spkprofile.models.joint_net")
     decoding_modules = ("spkprofile.models.joint_net",)
 
     def __init__(
@@ -63,11 +63,11 @@ class Joint(System):
         utts = batch.utts.tolist()
         name = f"{batch.cohort}-{zlib.crc32(' '.join(utts).encode())}.pt"
         labels = [self._labels(batch)]
-        for guests in self._guests(batch):
+        for other in self._other_sexes(batch):
             # Moved to this sex's mean, so that only what varies within a sex is learnt from them.
-            theirs = np.ma.masked_invalid(self._labels(guests))
+            theirs = np.ma.masked_invalid(self._labels(other))
             labels.append((theirs - theirs.mean(axis=0)).filled(np.nan) + np.nanmean(labels[0], 0))
-            utts += guests.utts.tolist()
+            utts += other.utts.tolist()
         network, curve = train_joint_net(
             self.starting_network(batch[~stops]),
             lambda row: batch.inputs[utts[row]],
@@ -85,8 +85,8 @@ class Joint(System):
     def _labels(self, batch: Batch) -> Array:
         return np.column_stack([batch.labels[head.target] for head in self.heads])
 
-    def _guests(self, batch: Batch) -> list[Batch]:
-        everyone = self.start.cohorts() if self.start and self.options.shared_epochs else []
+    def _other_sexes(self, batch: Batch) -> list[Batch]:
+        everyone = self.start.sex_groups() if self.start and self.options.shared_epochs else []
         return [each for each in everyone if each.cohort != batch.cohort]
 
     def starting_network(self, batch: Batch) -> "JointNet":
@@ -98,7 +98,7 @@ class Joint(System):
 
         assert self.start
         torch.manual_seed(self.seed)
-        posterior_net = PosteriorNet.load(self.start.posterior_net)
+        posterior_net = PosteriorNet.load(self.start.posterior_net, trainable=True)
         if self.options.random_start:
             posterior_net = PosteriorNet(posterior_net.sizes)
         network = JointNet(posterior_net, len(self.heads))
@@ -132,6 +132,7 @@ class Joint(System):
 
         network = JointNet(PosteriorNet(self.weights["sizes"].tolist()), len(self.heads))
         set_weights(network, self.weights)
+        network.posterior_net.fold()
         network.to(resolve_device(self.device)).eval()
         both = np.array(
             [network.estimate(frames, self.options) for frames in batch.arrays()], float

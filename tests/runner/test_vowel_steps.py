@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from references import ROOT, call
+from references import ROOT, call, need_module
 from signals import audio_dir, write_arrays
 
 from spkprofile.kaldi.archives import ScpTable
@@ -40,6 +40,18 @@ def test_the_corpus_times_are_used_and_the_spotter_takes_the_rest(tmp_path):
         ("AO", "0.100", "0.300", "700.0")
     ]
     assert "text is missing" in step("measure_vowels", "--source=alignment", data, ok=False)
+
+
+@pytest.mark.parametrize(
+    ("source", "ctm"), [("best", "spotter_aligned.ctm"), ("alignment", "aligned.ctm")]
+)
+def test_a_text_is_aligned_by_the_spotter_unless_pocketsphinx_is_asked_for(tmp_path, source, ctm):
+    need_module("pocketsphinx")
+    data = audio_dir(tmp_path / "data", 2)
+    write_table(data / "text", {"u00": "ah", "u01": "ah"})
+    write_arrays(data / "formants.scp", dict.fromkeys(["u00", "u01"], np.full((98, 4), 700.0)))
+    step("measure_vowels", "--nj", 1, f"--source={source}", data)
+    assert [path.name for path in data.glob("*.ctm")] == [ctm]
 
 
 def test_a_table_measured_elsewhere_trains_vowel_ridge(tmp_path):

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from spkprofile.models.gmm import GmmOptions, first_order_stats, train_gmm
 from spkprofile.models.joint_net import rescale, train_joint_net
 from spkprofile.models.network_options import JointNetOptions, PosteriorNetOptions
 from spkprofile.models.posterior_net import Dropout, PosteriorNet, train_posterior_net
+from spkprofile.models.training import Adam
 from spkprofile.systems.base import Batch, Head
 from spkprofile.systems.joint import Joint, Start, stopping_rows
 from spkprofile.systems.svr import Svr
@@ -44,11 +46,19 @@ def world(tmp_path_factory):
     return batch, gmm, svr, joint
 
 
-def test_the_posterior_network_learns_the_mixture(world):
+def test_the_posterior_network_learns_the_ubm(world):
     batch, gmm, _, joint = world
     frames = np.vstack(list(batch.arrays()))
     ours = softmax(PosteriorNet.load(joint.start.posterior_net).logits(frames), axis=1)
     assert np.abs(ours - gmm.posteriors(frames)).mean() < 0.04
+
+
+def test_folding_batch_normalisation_changes_no_posterior(world):
+    batch, _, _, joint = world
+    plain, folded = (PosteriorNet.load(joint.start.posterior_net, trainable=t) for t in (1, 0))
+    assert len(list(folded.parameters())) < len(list(plain.parameters()))
+    for frames in batch.arrays():
+        np.testing.assert_allclose(folded.logits(frames), plain.logits(frames), atol=1e-4)
 
 
 def test_before_its_first_update_the_network_is_the_svr_on_its_own_statistics(world):
@@ -94,6 +104,34 @@ def test_training_lowers_the_loss_and_resumes_where_it_stopped(world, tmp_path):
     assert torch.equal(resumed.output.weight, whole.output.weight)
 
 
+def test_a_checkpoint_from_a_gpu_resumes_on_a_cpu(world, tmp_path, monkeypatch):
+    batch, gmm, _, _ = world
+    options, path = PosteriorNetOptions((8,), epochs=2), tmp_path / "epoch.pt"
+    with monkeypatch.context() as patch:
+        # This tag is all that tells a GPU's tensors from a CPU's in the file.
+        patch.setattr(torch.serialization, "location_tag", lambda storage: "cuda:0")
+        patch.setattr(posterior_net, "warm_cosine", lambda done: 1 if done < 0.5 else 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            train_posterior_net(batch.inputs, gmm, options, 0, checkpoint=path)
+    assert b"cuda:0" in path.read_bytes()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    first = torch.load(path, map_location="cpu")["curve"][0]
+    _, curve = train_posterior_net(batch.inputs, gmm, options, 0, checkpoint=path)
+    assert curve[0].tolist() == first and curve[1, 1] < curve[0, 1]
+
+
+def test_adam_takes_the_steps_of_torchs_class():
+    ours = torch.nn.Linear(3, 2)
+    theirs, frames = copy.deepcopy(ours), torch.randn(5, 3)
+    optimiser, reference = Adam(ours, 0.2), torch.optim.Adam(theirs.parameters(), 0.1)
+    for _ in range(4):
+        reference.zero_grad()
+        (ours(frames).square().sum() + theirs(frames).square().sum()).backward()
+        optimiser.step(0.5)
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
 def test_dropout_drops_its_share_in_new_places_each_time():
     dropout = Dropout(0.3)
     first, second = dropout(torch.ones(200, 50)), dropout(torch.ones(200, 50))
@@ -122,8 +160,8 @@ def test_the_other_sex_teaches_in_shared_epochs_but_its_mean_does_not(world):
 
     def trained(shift, settings):
         labels = {target: values + shift for target, values in batch.labels.items()}
-        guests = replace(batch, labels=labels, cohort="f")[20:]
-        start = replace(joint.start, cohorts=lambda: [own, guests])
+        other_sex = replace(batch, labels=labels, cohort="f")[20:]
+        start = replace(joint.start, sex_groups=lambda: [own, other_sex])
         return Joint(settings, start=start).fit(own, joint.heads).predict(batch).utt
 
     np.testing.assert_allclose(trained(0, options), trained(500, options), rtol=1e-3)
@@ -140,9 +178,22 @@ def test_a_random_start_begins_near_the_mean_and_knows_nothing(world):
     assert 0.5 * spread < np.sqrt(np.mean(errors**2)) < 2 * spread
 
 
+def epoch_of(frames, options, seed):
+    batches = posterior_net._batches(frames, options, np.random.default_rng(seed))
+    return [batch for _, batch in batches]
+
+
+def test_an_epoch_is_a_fresh_sample_that_does_not_grow_with_the_corpus():
+    frames = {f"u{n}": np.full((100, 2), n, "f4") for n in range(400)}
+    options = PosteriorNetOptions(epoch_frames=1000, batch_frames=50)
+    first, second = (np.vstack(epoch_of(frames, options, seed))[:, 0] for seed in range(2))
+    assert len(first) == len(second) == 1000
+    assert set(first) != set(second)
+
+
 def test_long_utterances_are_not_all_in_memory_at_once(monkeypatch):
     frames = {f"u{n}": np.full((5000, 2), n, "f4") for n in range(40)}
     monkeypatch.setattr(posterior_net, "SHUFFLED_FRAMES", 20_000)
-    batches = [batch for _, batch in posterior_net._batches(frames, 500, np.random.default_rng(0))]
+    batches = epoch_of(frames, PosteriorNetOptions(epoch_frames=10**6, batch_frames=500), 0)
     assert max(len(np.unique(batch)) for batch in batches) == 4
     assert np.bincount(np.vstack(batches)[:, 0].astype(int)).tolist() == [5000] * 40

@@ -1,8 +1,10 @@
-"""MFTR, the class mixtures, their fusion and the per-vowel ridge, on cases worked by hand."""
+"""MFTR, the class GMMs, their fusion and the per-vowel ridge, on cases worked by hand."""
 
 import numpy as np
 import pytest
+from references import ROOT
 
+from spkprofile.settings import read_settings
 from spkprofile.systems.base import Batch, Head
 from spkprofile.systems.fusion import fuse
 from spkprofile.systems.gmm_hdbc import GmmHdbc, HdbcOptions, class_edges, confidence, feasible_size
@@ -67,6 +69,43 @@ def test_too_few_speakers_make_smaller_classes_with_a_message(caplog):
     assert not caplog.text
     system.variants(batch_of([0] * 13, np.arange(13.0)), "h")
     assert "too few for 3 classes of 20, so a class has at least 4" in caplog.text
+
+
+def published_classes(inches, sex, target="height"):
+    """The heads' limits and centroids under egs/timit_williams, for speakers of these heights."""
+    options = read_settings(
+        HdbcOptions(num_gauss=1), ROOT / "egs/timit_williams/conf/gmm_hdbc.conf"
+    )
+    frames = np.random.default_rng(0).normal(size=(len(inches), 30, 20))
+    batch = batch_of(list(frames), None, sex)
+    batch.labels[target] = 2.54 * np.array(inches)
+    system = GmmHdbc(options)
+    system.fit(batch, [Head(target, variant) for variant in system.variants(batch, target)])
+    return system.weights["0.edges"], system.weights["0.centres"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("sex", "inches", "centroids", "members"),
+    [
+        ("m", range(62, 79), [163.5, 173, 175, 178, 180, 183, 185, 188, 193.5], [6, *[1] * 7, 4]),
+        ("f", range(57, 73), [151, 160, 163, 165, 168, 170, 173, 179], [6, *[1] * 6, 4]),
+    ],
+)
+def test_the_papers_classes_are_an_inch_wide_between_two_tails(sex, inches, centroids, members):
+    edges, centres = published_classes(inches, sex)
+    assert centres == centroids
+    assert np.histogram(2.54 * np.array(inches), edges)[0].tolist() == members
+
+
+def test_a_centroid_without_a_speaker_is_left_out_with_a_message(caplog):
+    edges, centres = published_classes([68, 68, 70, 77], "m")
+    assert centres == [173, 178, 193.5]
+    np.testing.assert_allclose(edges, [172.72, 174, 179, 195.58])
+    assert "only 3 of the 9 centroids" in caplog.text
+
+
+def test_centroids_of_height_do_not_class_another_target():
+    assert max(published_classes(range(8, 20), "m", "age")[1]) < 50
 
 
 def test_confidence_is_the_best_of_the_top_three():
