@@ -10,6 +10,7 @@ from spkprofile.arrays import Array
 from spkprofile.audio.base import check_size
 
 BLOCK_SAMPLES = 2**16
+STRAY_SECONDS = 0.5
 
 
 class Block(NamedTuple):
@@ -29,21 +30,19 @@ class Track:
         self._name, self._rate, self._store = name, rate, store
         self._blocks: list[Block] = []
         self._seconds = 0.0  # up to the end of the last frame
+        self._last_jump = 0.0, 0  # its seconds, and the first block after it
         self._form: tuple[str, str, int] | None = None
         self._waiting, self._resampler = av.AudioFifo(), av.AudioResampler()
 
     def add(self, frame: av.AudioFrame) -> None:
         late = 0.0 if frame.time is None else frame.time - self.origin - self._seconds
         form = frame.format.name, frame.layout.name, frame.rate
-        if late > self.jitter or form != self._form:
+        if abs(late) > self.jitter or form != self._form:
             self.flush()
             self._form = form
             self._resampler = av.AudioResampler("flt", rate=self._rate)
-        if late > self.jitter:
-            self._seconds += late
-            self.length = round(self._seconds * self._rate)
-        elif late < -self.jitter:  # the clock started again, as where files were joined
-            self.origin += late
+        if abs(late) > self.jitter:
+            self._jump(late)
         self._seconds += frame.samples / frame.rate
         frame.pts = None
         self._waiting.write(frame)
@@ -56,12 +55,33 @@ class Track:
         self._keep(None)
         self._form, self._waiting, self._resampler = None, av.AudioFifo(), av.AudioResampler()
 
+    def _jump(self, seconds: float) -> None:
+        earlier, first_block = self._last_jump
+        self._last_jump = seconds, len(self._blocks)
+        if abs(seconds + earlier) < STRAY_SECONDS < abs(seconds):  # one bad timestamp: undo it
+            self._last_jump = 0, 0
+            if earlier < 0:
+                self.origin -= earlier
+            else:
+                self._move(first_block, -earlier)
+        elif seconds > 0:
+            self._move(len(self._blocks), seconds)
+        else:  # the clock started again, as where files were joined
+            self.origin += seconds
+
+    def _move(self, first_block: int, seconds: float) -> None:
+        step = round(seconds * self._rate)
+        moved = [block._replace(start=block.start + step) for block in self._blocks[first_block:]]
+        self._blocks[first_block:] = moved
+        self._seconds += seconds
+        self.length += step
+
     def _keep(self, frames: av.AudioFrame | None) -> None:
         for frame in self._resampler.resample(frames):
             block = Block(self.length, frame.samples, frame.layout.nb_channels, self._store.tell())
             self.channels = max(self.channels, block.channels)
             self.length += block.length
-            check_size(self._name, self._rate, self.channels, self.length)
+            check_size(self._name, self._rate, self.channels, block.offset // (4 * self.channels))
             self._store.write(frame.to_ndarray().data)
             self._blocks.append(block)
 

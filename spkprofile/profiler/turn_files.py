@@ -21,7 +21,7 @@ OTHER_RTTM_TYPES = (
 # not used: diarisers write 1, or 0, whichever the speaker is on.
 RTTM_LINE = re.compile(
     r"SPEAKER (?P<recording>.+?) \S+ (?P<start>[-+.\d]\S*) (?P<seconds>[-+.\d]\S*)"
-    r"(?: [^.\d ]\S*){2} (?P<speaker>.+?)(?: (?:<NA>|NA|[01][.,]\d+)(?: (?:<NA>|NA|[-.,\d]+))?)?",
+    r"(?: [^.\d ]\S*){2} (?P<speaker>.+?)(?: (?:<NA>|NA|[01][.,]\d+)(?: .*)?)?",
     re.IGNORECASE,
 )
 LONGEST_LINE = 5000

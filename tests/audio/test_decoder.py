@@ -101,6 +101,18 @@ def test_a_jump_in_timestamps_is_silence(make, suffix):
     assert not samples[6 * RATE : 12 * RATE].any()
 
 
+@pytest.mark.parametrize("top_byte", [0x01, 0x00])
+def test_one_bad_timestamp_moves_nothing(make, top_byte):
+    data = bytearray((path := make("a.flv", "-i up.wav -ar 44100")).read_bytes())
+    place = 13
+    for _ in range(100):  # tags: a type, 3 bytes of size, 3 of milliseconds, and so on
+        place += 15 + int.from_bytes(data[place + 1 : place + 4])
+    data[place + 4 : place + 7] = [top_byte, 0, 0]
+    path.write_bytes(data)
+    samples, notes = read(path)
+    assert start_of(RISING, samples[:, 0]) == 0 and len(samples) < 4.1 * RATE and not notes
+
+
 def test_sound_that_starts_after_the_picture_keeps_its_place(make):
     samples, notes = read(make("a.mkv", f"{VIDEO.format(9)} -itsoffset 2 -i up.wav"))
     assert start_of(RISING, samples[:, 0]) == 2 and not notes
