@@ -4,11 +4,37 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from spkprofile.errors import UserError
 from spkprofile.text import read_lines
 
 NO_UNIT = "-"
+RANGE_SUFFIX = "_range"  # spk2age_range has the ranges whose midpoints are in spk2age
+
+
+class Range(NamedTuple):
+    """A label that is known only to lie between two values. `twenties` is Range(20, 30)."""
+
+    low: float
+    high: float
+
+    @property
+    def is_closed(self) -> bool:
+        return math.isfinite(self.high - self.low)
+
+
+Label = float | Range
+
+
+def midpoint(label: Label) -> float:
+    return sum(label) / 2 if isinstance(label, tuple) else label
+
+
+def as_range(label: Label, stored: Range | None) -> Range | None:
+    """The range that was stored beside a label, unless the label has been corrected since."""
+    fits = stored and math.isclose(midpoint(label), midpoint(stored), rel_tol=1e-5)
+    return stored if fits else None
 
 
 @dataclass(frozen=True)

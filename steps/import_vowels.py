@@ -47,7 +47,8 @@ def import_table(path: Path, targets: list[Target], excluded: set[str], out: Pat
             raise UserError(f"{path} line {number}: {utt} has two speakers. Make its name unique.")
     corpus.count("Labels that are not vowels, whose rows are left out", not_vowels)
     corpus.count("Speakers left out as asked", left_out)
-    attach_labels(corpus, read_sheet(path, SheetOptions(targets)), targets, lines)
+    options = SheetOptions(targets, accept=tuple(target.name for target in targets))
+    attach_labels(corpus, read_sheet(path, options), options, lines)
     if absent := [target.name for target in targets if not tables.labelled(target.name)]:
         raise UserError(f"{path}: no vowel has a {absent[0]}. Add that column, or see --targets.")
     labelled = {speaker for target in targets for speaker in tables.labelled(target.name)}

@@ -8,15 +8,18 @@ or OUT/train and OUT/test. This step writes DATA/{train,test}, DATA/train/spk2fo
 lists DATA/{sets,targets,corpus}.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from spkprofile.cli.step import Parser, run
+from spkprofile.cli.step import Parser, run, settings
+from spkprofile.corpora.split import FOLDS_FILE, FoldOptions
 from spkprofile.errors import UserError
 from spkprofile.kaldi.tables import read_table, write_table
 from spkprofile.runner.fingerprints import Step
+from spkprofile.settings import read_settings, write_settings
 from spkprofile.targets import KNOWN_TARGETS, Target, read_targets, write_targets
 
 SCRIPT_OUT = "local"  # what a script writes besides data directories, such as audio, stays here
@@ -43,35 +46,53 @@ def main() -> None:
     parser.add_argument("--config", type=Path, help="further targets, as in conf/targets.conf")
     parser.add_argument("--corpus", type=Path, help="the corpus's directory")
     parser.add_argument(
-        "--test-sets", type=Path, nargs="*", default=[], metavar="DIR", help="more data to score"
+        "--test-sets",
+        type=Path,
+        nargs="*",
+        action="extend",
+        default=[],
+        metavar="DIR",
+        help="more to score: data directories, or folders with a label sheet",
     )
+    parser.add_argument(
+        "--cross-validate", action="store_true", help="no test set: everyone is in the folds"
+    )
+    parser.add_settings(FoldOptions(), "folds_config")
     parser.add_argument("data", type=Path, help="where to write, such as data")
-    parser.add_argument("script", nargs="+", help="after --: the script and its options")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="the script and its options")
     args = parser.parse_args()
+    # Which `--` argparse removes depends on the version of Python.
+    if not (script := args.script[args.script[:1] == ["--"] :]):
+        parser.error("give the preparation script after the data directory")
     if args.corpus and not args.corpus.is_dir():
         raise UserError(f"--corpus {args.corpus}: no such directory.")
 
     known = KNOWN_TARGETS | (read_targets(args.config) if args.config else {})
     wanted = [known.get(name, Target(name)) for name in args.targets or known]
-    command = [*args.script, *([str(args.corpus.absolute())] if args.corpus else [])]
+    command = [*script, *([str(args.corpus.absolute())] if args.corpus else [])]
     named = (word.partition("=")[2] if word.startswith("--") else word for word in command)
     inputs = [*(Path(word) for word in named if os.path.exists(word)), *args.test_sets]
-    settings = {"options": command[1:], "targets": wanted, "all_needed": bool(args.targets)}
-    step = Step("prepare", args.data, inputs, settings | {"test_sets": args.test_sets})
+    inputs += [args.folds_config] if args.folds_config else []
+    chosen = ["test_sets", *(n for n in ("cross_validate", "folds", "group_by") if vars(args)[n])]
+    described = {"options": command[1:], "targets": wanted, "all_needed": bool(args.targets)}
+    step = Step("prepare", args.data, inputs, described | {n: vars(args)[n] for n in chosen})
     if not step.due():
         return
 
-    from spkprofile.corpora.finish import finish, labelled_targets, read_sets, read_test_sets
+    from spkprofile.corpora.finish import finish, labelled_targets, pool, read_sets, read_test_sets
 
     with step.staging() as out:
         prepared = out.absolute() / SCRIPT_OUT
         prepared.mkdir()
         write_targets(prepared / "targets", wanted)
+        write_settings(prepared / FOLDS_FILE, settings(args, FoldOptions(), "folds_config"))
         run_script(step, [*command, str(prepared)])
+        folds = settings(args, read_settings(FoldOptions(), prepared / FOLDS_FILE), "folds_config")
         sets = read_sets(prepared, wanted)
+        sets = pool(sets) if args.cross_validate else sets
         targets = labelled_targets(sets, wanted, required=bool(args.targets))
         sets |= read_test_sets(args.test_sets, [*NOT_SET_NAMES, *sets], targets)
-        sets = finish(sets, targets)
+        sets = finish(sets, targets, folds, args.cross_validate)
         for name, tables in sets.items():
             tables.move_files(prepared, args.data.resolve() / SCRIPT_OUT)
             tables.write(out / name)

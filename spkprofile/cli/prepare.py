@@ -1,12 +1,16 @@
 """The arguments that the preparation scripts in local/ share."""
 
 import argparse
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from spkprofile.cli.step import Parser
 from spkprofile.corpora.measures import units_of
 from spkprofile.corpora.sheet import USUAL_NAMES, SheetOptions
-from spkprofile.targets import KNOWN_TARGETS, read_targets
+from spkprofile.corpora.split import FOLDS_FILE, USUAL_FOLDS
+from spkprofile.settings import read_settings
+from spkprofile.targets import KNOWN_TARGETS, Target, read_targets
 
 
 def corpus_parser(description: str | None) -> Parser:
@@ -25,6 +29,20 @@ def add_sheet_options(parser: Parser) -> None:
         metavar="'ROLE=HEADING,...'",
         help=f"unusual headings. A role is a target, or {', '.join(USUAL_NAMES)}",
     )
+    parser.add_argument(
+        "--unknown",
+        type=_entries,
+        default=(),
+        metavar="'TARGET=VALUE,...'",
+        help="values that stand for no value, such as 'age=99'",
+    )
+    parser.add_argument(
+        "--accept",
+        type=_entries,
+        default=(),
+        metavar="'TARGET[=VALUE],...'",
+        help="labels that are right, though far from the others: 'age=99', or every 'age'",
+    )
     for name, target in KNOWN_TARGETS.items():
         units = [unit for unit in units_of(target) if unit.isalpha()]
         parser.add_argument(
@@ -33,14 +51,26 @@ def add_sheet_options(parser: Parser) -> None:
 
 
 def sheet_options(args: argparse.Namespace) -> SheetOptions:
-    """For the targets that steps/prepare_data.py lists in OUT/targets, or else the known ones."""
-    wanted = args.out / "targets"
+    """For what steps/prepare_data.py asks for in OUT, or else for the known targets."""
+    wanted, asked = args.out / "targets", args.out / FOLDS_FILE
     targets = read_targets(wanted) if wanted.exists() else KNOWN_TARGETS
+    folds = read_settings(USUAL_FOLDS, asked) if asked.exists() else USUAL_FOLDS
+    return sheet_options_for(args, list(targets.values()), [folds.group] if folds.group else [])
+
+
+def sheet_options_for(
+    args: argparse.Namespace, targets: Sequence[Target], groups: Sequence[str] = ()
+) -> SheetOptions:
     units = {name: unit for name in KNOWN_TARGETS if (unit := getattr(args, f"{name}_unit"))}
     # A column may be named for a target that this run leaves out.
-    left_out = KNOWN_TARGETS.keys() - targets.keys()
+    left_out = KNOWN_TARGETS.keys() - {target.name for target in targets}
     columns = {role: heading for role, heading in args.columns.items() if role not in left_out}
-    return SheetOptions(list(targets.values()), columns, units)
+    return SheetOptions(targets, columns, units, groups, args.unknown, args.accept)
+
+
+def _entries(text: str) -> tuple[str, ...]:
+    """A comma that no name follows is a decimal one."""
+    return tuple(entry.strip() for entry in re.split(r",(?=\s*[^\W\d])", text) if entry.strip())
 
 
 def _columns(text: str) -> dict[str, str]:

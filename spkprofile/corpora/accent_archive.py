@@ -1,9 +1,10 @@
 """The Speech Accent Archive: one paragraph a speaker, and speakers_all.csv as published."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from spkprofile.corpora.corpus import About, Corpus
-from spkprofile.corpora.sheet import SheetOptions
+from spkprofile.corpora.sheet import AS_PUBLISHED
 from spkprofile.corpora.table import prepare_table
 
 ABOUT = About(
@@ -19,5 +20,5 @@ def prepare_accent_archive(
     root: Path, labels: Path | None = None, segment_seconds: float = SEGMENT_SECONDS
 ) -> Corpus:
     # Each speaker has one recording, whose name says more than their number does.
-    options = SheetOptions(columns={"speaker": "filename"})
+    options = replace(AS_PUBLISHED, columns={"speaker": "filename"})
     return prepare_table(root, options, labels, segment_seconds, about=ABOUT)

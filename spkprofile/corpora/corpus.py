@@ -3,18 +3,24 @@
 import os
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from spkprofile.audio.read import AUDIO_SUFFIXES
+from spkprofile.corpora.measures import parse_measure
+from spkprofile.corpora.split import FOLDS_FILE, FoldOptions
 from spkprofile.errors import UserError
 from spkprofile.kaldi.edit import PHONES, Tables
 from spkprofile.kaldi.tables import write_table
-from spkprofile.settings import format_value
+from spkprofile.settings import format_value, write_settings
+from spkprofile.sexes import parse_sex
+from spkprofile.targets import KNOWN_TARGETS, Label, Target
 from spkprofile.text import some_of
 
 Phone = tuple[float, float, str]  # start and end in seconds, label
+File = TypeVar("File", Path, str)
 LOSSLESS_FIRST = (".wav", ".sph", ".flac")
 
 
@@ -36,6 +42,8 @@ class Corpus:
     sets: dict[str, Tables] = field(default_factory=lambda: defaultdict(Tables))
     """`train` and `test`, or `all` to have test speakers drawn."""
     notes: list[str] = field(default_factory=list)
+    folds: FoldOptions | None = None
+    """If the usual ones do not suit. The user's --folds and --group-by come first."""
 
     def count(self, what: str, names: Iterable[str]) -> None:
         """Note how many there are of something, if any, with examples."""
@@ -50,15 +58,26 @@ class Corpus:
         write_table(
             out / "corpus", {key: format_value(value) for key, value in about if value != ""}
         )
+        if self.folds:
+            write_settings(out / FOLDS_FILE, self.folds)
         for note in self.notes:
             print(note)
 
 
-def set_speaker(tables: Tables, speaker: str, sex: str | None, labels: Mapping[str, float]) -> None:
-    if sex:
+def set_speaker(
+    tables: Tables, speaker: str, sex: str | None, labels: Mapping[str, Label | str]
+) -> None:
+    """A label is a number, a range (low, high), or text as a sheet may have it: `20-29`."""
+    if sex := parse_sex(sex or ""):
         tables["spk2gender"][speaker] = sex
-    for target, value in labels.items():
-        tables[f"spk2{target}"][speaker] = f"{value:.7g}"
+    for name, given in labels.items():
+        target = KNOWN_TARGETS.get(name, Target(name))
+        try:
+            label = parse_measure(given, target) if isinstance(given, str) else given
+        except ValueError as error:
+            raise UserError(f"Speaker {speaker}: {error}") from None
+        if label is not None:
+            tables.set_label(f"spk2{name}", speaker, label)
 
 
 def set_phones(tables: Tables, utt: str, phones: Iterable[Phone]) -> None:
@@ -75,11 +94,10 @@ def phones_within(phones: Sequence[Phone], start: float, end: float) -> list[Pho
     ]
 
 
-def find_files(root: Path) -> list[Path]:
-    """Every file under a corpus, through links, except hidden ones and a recipe's outputs."""
+def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """As os.walk, sorted and through links, without what is hidden and a recipe's outputs."""
     if not root.is_dir():
         raise UserError(f"{root}: no such directory. Pass the corpus's directory with --corpus.")
-    files: list[Path] = []
     seen: set[str] = set()
     for folder, folders, names in os.walk(root.absolute(), followlinks=True):
         real = os.path.realpath(folder)
@@ -89,8 +107,11 @@ def find_files(root: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        files += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))]
-    return files
+        yield Path(folder), folders, sorted(n for n in names if not n.startswith((".", "~$")))
+
+
+def find_files(root: Path) -> list[Path]:
+    return [folder / name for folder, _, names in walk(root) for name in names]
 
 
 def without_audio_suffix(name: str) -> str:
@@ -99,16 +120,16 @@ def without_audio_suffix(name: str) -> str:
     return without_audio_suffix(stem) if suffix.lower() in AUDIO_SUFFIXES else name
 
 
-def find_recordings(files: Iterable[Path]) -> list[Path]:
+def find_recordings(files: Iterable[File]) -> list[File]:
     """The audio files, with one of each that is there in several formats."""
-    versions = defaultdict(list)
+    best: dict[str, File] = {}
     for path in files:
-        if path.suffix.lower() in AUDIO_SUFFIXES:
-            versions[without_audio_suffix(str(path))].append(path)
-    return [min(paths, key=_preference) for paths in versions.values()]
+        if (stem := without_audio_suffix(str(path))) != str(path):
+            best[stem] = min(best[stem], path, key=_preference) if stem in best else path
+    return list(best.values())
 
 
-def _preference(path: Path) -> tuple[int, int]:
+def _preference(path: Path | str) -> tuple[int, int]:
     # A converted copy (SA1.WAV.wav) comes first: the original may be shorten-compressed.
-    order = (*LOSSLESS_FIRST, path.suffix.lower())
-    return order.index(path.suffix.lower()), -len(path.name)
+    suffix = os.path.splitext(path)[1].lower()
+    return (*LOSSLESS_FIRST, suffix).index(suffix), -len(str(path))

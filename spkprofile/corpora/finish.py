@@ -8,16 +8,17 @@ from pathlib import Path
 from spkprofile.corpora.corpus import About, Corpus
 from spkprofile.corpora.kaldi import add_data_dirs
 from spkprofile.corpora.sheet import SheetOptions
-from spkprofile.corpora.split import draw_folds, draw_test
+from spkprofile.corpora.split import USUAL_FOLDS, FoldOptions, draw_folds, draw_test
 from spkprofile.corpora.survey import count_rates, survey
 from spkprofile.errors import UserError
 from spkprofile.kaldi.copies import Copies
-from spkprofile.kaldi.edit import Tables
+from spkprofile.kaldi.edit import Tables, combine
 from spkprofile.kaldi.validate import check_data_dir, check_split, refuse
 from spkprofile.targets import KNOWN_TARGETS, Target
 from spkprofile.text import some_of
 
 FEW_SPEAKERS = 40
+DERIVED = ("spk2fold", "spk2cohort")
 
 log = logging.getLogger(__name__)
 
@@ -58,25 +59,40 @@ def read_test_sets(
     return sets
 
 
-def finish(sets: dict[str, Tables], targets: Sequence[Target]) -> dict[str, Tables]:
+def pool(sets: dict[str, Tables]) -> dict[str, Tables]:
+    """For cross-validation: all of a corpus's own sets as one."""
+    refuse(check_split(sets))
+    for tables in sets.values():
+        for derived in DERIVED:
+            tables.pop(derived, None)
+    return {"all": combine(sets)}
+
+
+def finish(
+    sets: dict[str, Tables],
+    targets: Sequence[Target],
+    folds: FoldOptions = USUAL_FOLDS,
+    cross_validate: bool = False,
+) -> dict[str, Tables]:
     """`train` with its folds, `test` and the other sets, in that order."""
     others = dict(sets)
     train = others.pop("all", None) or others.pop("train")
     # Any known label counts, so that the split does not change with --targets.
     names = {*KNOWN_TARGETS, *(target.name for target in targets)}
     labelled = {speaker for name in names for speaker in train.labelled(name)}
-    if "test" not in others:
+    if "test" not in others and not cross_validate:
         train, others["test"] = draw_test(train, labelled)
         log.warning("The corpus has no test speakers, so a quarter of each sex were drawn.")
-    done = {"train": train, "test": others.pop("test"), **others}
+    done = {"train": train} | {name: others[name] for name in sorted(others, key="test".__ne__)}
     refuse(check_split(done))
     for name, tables in list(done.items()):
-        for derived in ("spk2fold", "spk2cohort"):
+        for derived in DERIVED:
             tables.pop(derived, None)
         if name != "train" and (copies := Copies(tables).utts):
             done[name] = tables.subset(tables["utt2spk"].keys() - copies)
             log.warning("%s: %d perturbed copies are left out.", name, len(copies))
-    train["spk2fold"] = draw_folds(train, labelled & set(train["utt2spk"].values()), log.warning)
+    labelled &= set(train["utt2spk"].values())
+    train["spk2fold"] = draw_folds(train, labelled, log.warning, folds)
     for name, tables in done.items():
         _describe(name, tables, targets)
     people = len(set(Copies(train).person.values()))

@@ -1,24 +1,31 @@
 """Data directories that Kaldi made. They are read, and never written to."""
 
 import math
-import os
-import re
-import shlex
-from collections.abc import Iterable
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
-from spkprofile.audio.recording import file_entry
 from spkprofile.corpora.corpus import About, Corpus, phones_within, set_phones
-from spkprofile.corpora.labels import NameIndex, attach_labels, parse_sexes, sheets_among
-from spkprofile.corpora.measures import parse_column
+from spkprofile.corpora.labels import (
+    NameIndex,
+    attach_labels,
+    first_lines,
+    parse_sexes,
+    read_column,
+    sheets_among,
+)
+from spkprofile.corpora.paths import make_absolute
+from spkprofile.corpora.plausibility import Column, doubts
 from spkprofile.corpora.sheet import SheetOptions, read_sheet
 from spkprofile.corpora.survey import sample_recordings
 from spkprofile.errors import UserError
 from spkprofile.features.phones import read_ctm
 from spkprofile.kaldi.copies import Copies
+from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.edit import PHONES, Tables, key_kind
-from spkprofile.kaldi.tables import read_rows, read_table
-from spkprofile.kaldi.validate import check_data_dir, first_few, refuse
+from spkprofile.kaldi.tables import read_ranges, read_rows, read_table
+from spkprofile.kaldi.validate import check_data_dir, check_levels, refuse
+from spkprofile.targets import RANGE_SUFFIX, as_range
 from spkprofile.text import some_of
 
 AUDIO_TABLES = ("wav.scp", "segments")
@@ -45,9 +52,11 @@ def add_data_dirs(
     corpus: Corpus, folders: dict[str, Path], options: SheetOptions, labels: Path
 ) -> None:
     """Add each directory to `corpus` as a set, with absolute paths and clean labels."""
-    names = ["gender", *(target.name for target in options.targets)]
-    label_tables = [f"{level}2{name}" for name in names for level in ("spk", "utt")]
-    label_tables.remove("utt2gender")  # sex is read by speaker only
+    names = [target.name + suffix for target in options.targets for suffix in ("", RANGE_SUFFIX)]
+    label_tables = [
+        "spk2gender",
+        *(f"{level}2{name}" for name in names for level in ("spk", "utt")),
+    ]
     problems = [
         problem
         for folder in folders.values()
@@ -57,16 +66,13 @@ def add_data_dirs(
     read = {}
     for part, folder in folders.items():
         paths = {path.name: path for path in [*shared, *sorted(folder.iterdir())]}
-        read[part] = {
-            name: _read_labels(corpus, paths[name], options, problems)
-            for name in label_tables
-            if name in paths
-        }
+        paths = {name: path for name, path in paths.items() if name in label_tables}
+        read[part] = _read_labels(corpus, folder, paths, options, problems)
     refuse(list(dict.fromkeys(problems)))
     for part, folder in folders.items():
         tables = corpus.sets[part] = Tables.read(folder, ignore=[*label_tables, PHONES])
         tables.update(read[part])
-        _make_absolute(tables, folder)
+        make_absolute(tables, folder)
         _add_phones(corpus, tables, folder)
         _drop_lost_audio(corpus, tables, folder)
     sheets = sheets_among(shared) if labels.is_dir() else [labels] * (not key_kind(labels.name))
@@ -74,36 +80,45 @@ def add_data_dirs(
         _label_from_sheet(corpus, sheets[0], options)
     for part in folders:
         copies = Copies(corpus.sets[part])
-        for name in names:
+        for name in ("gender", *names):
             copies.share(corpus.sets[part], name)
         corpus.sets[part] = corpus.sets[part].subset(corpus.sets[part]["utt2spk"])
 
 
-def _has_measures(tables: dict[str, dict[str, str]]) -> bool:
+def _has_measures(tables: Tables) -> bool:
     return any(not name.endswith("2gender") for name in tables)
 
 
 def _read_labels(
-    corpus: Corpus, path: Path, options: SheetOptions, problems: list[str]
-) -> dict[str, str]:
-    """A label table in any spelling that a sheet may have."""
-    rows = read_rows(path)
-    cells = {line: value for line, _, value in rows}
-    target = next((t for t in options.targets if t.name == path.name[len("spk2") :]), None)
-    if target:
-        numbers, faults = parse_column(cells, target, options.units.get(target.name), str(path))
-        problems += faults
-        values = {line: f"{number:.7g}" for line, number in numbers.items()}
-    else:
-        values = parse_sexes(corpus, cells)
-    first: dict[str, int] = {}
-    clashes = [
-        f"{path} line {line}: {key} is {cells[line]!r} here and {cells[at]!r} on line {at}."
-        for line, key, _ in rows
-        if line in values and values[at := first.setdefault(key, line)] != values[line]
-    ]
-    problems += first_few(clashes, path)
-    return {key: values[line] for key, line in first.items()}
+    corpus: Corpus, folder: Path, paths: dict[str, Path], options: SheetOptions, problems: list[str]
+) -> Tables:
+    """Label tables, in any spelling that a sheet may have."""
+    tables = Tables()
+    if path := paths.get("spk2gender"):
+        rows = read_rows(path)
+        sexes = parse_sexes(corpus, {line: text for line, _, text in rows})
+        lines = first_lines(path, rows, sexes, problems)
+        tables["spk2gender"] = {speaker: sexes[line] for speaker, line in lines.items()}
+    columns: dict[str, dict[str, Column]] = {"spk": {}, "utt": {}}
+    for level, target in product(columns, options.targets):
+        name, unit = f"{level}2{target.name}", options.units.get(target.name)
+        if path := paths.get(name):
+            column = read_column(corpus, path, read_rows(path), target, unit, options, problems)
+            ranges = read_ranges(paths[name + RANGE_SUFFIX]) if name + RANGE_SUFFIX in paths else {}
+            labels = {key: as_range(x, ranges.get(key)) or x for key, x in column.labels.items()}
+            columns[level][target.name], tables[name] = replace(column, labels=labels), {}
+            for key, label in labels.items():
+                tables.set_label(name, key, label)
+    for of_one_level in columns.values():
+        problems += doubts(of_one_level, options.accept)
+    for name in columns["spk"].keys() & columns["utt"].keys() if not problems else []:
+        by_speaker, by_utt = (
+            [(column.lines[key], str(key), value) for key, value in column.values().items()]
+            for column in (columns["spk"][name], columns["utt"][name])
+        )
+        places = paths[f"spk2{name}"], paths[f"utt2{name}"]
+        problems += check_levels(places, by_speaker, by_utt, DataDir(folder).utt2spk)
+    return tables
 
 
 def _label_from_sheet(corpus: Corpus, path: Path, options: SheetOptions) -> None:
@@ -125,36 +140,10 @@ def _label_from_sheet(corpus: Corpus, path: Path, options: SheetOptions) -> None
             used = {line for numbers in lines.values() for line in numbers}
             spare = (row[role] for line, row in sheet.rows.items() if line not in used)
             corpus.count("Left out, rows that match no id", spare)
-            attach_labels(corpus, sheet, options.targets, lines)
+            attach_labels(corpus, sheet, options, lines)
             return
     speakers = [speaker for tables in corpus.sets.values() for speaker in tables.spk2utt()]
     raise UserError(f"{path}: no row matches an utterance, or a speaker ({some_of(speakers, 3)}).")
-
-
-def _make_absolute(tables: Tables, folder: Path) -> None:
-    """Relative paths start from the recipe directory, which is somewhere above the data."""
-    above = (place for f in (folder.absolute(), folder.resolve()) for place in (f, *f.parents))
-    roots = list(dict.fromkeys([*above, Path.cwd()]))
-    for name in (name for name in tables if name.endswith(".scp")):
-        for key, entry in tables[name].items():
-            if entry.endswith("|"):
-                words = (word.rpartition("=")[2] for word in re.findall(r"[^\s'\"|]+", entry))
-                files = (re.sub(r"^(ark|scp)[\w,]*:|:\d+$", "", word) for word in words)
-                if root := _root_of(files, roots):
-                    tables[name][key] = f"cd {shlex.quote(str(root))} && {entry}"
-            elif root := _root_of([re.sub(r":\d+(\[.*\])?$", "", entry)], roots):
-                is_file = name == "wav.scp" and os.path.isfile(root / entry)
-                tables[name][key] = file_entry(root / entry) if is_file else f"{root}/{entry}"
-
-
-def _root_of(files: Iterable[str], roots: list[Path]) -> Path | None:
-    for file in (file for file in files if not file.startswith(("/", "-"))):
-        for root in roots:
-            if os.path.isfile(f"{root}/{file}"):
-                # First from now on: one recipe's paths all start from one place.
-                roots.insert(0, roots.pop(roots.index(root)))
-                return root
-    return None
 
 
 def _add_phones(corpus: Corpus, tables: Tables, folder: Path) -> None:

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from spkprofile.audio.recording import file_entry
 from spkprofile.corpora.corpus import About, Corpus, find_files, find_recordings
 from spkprofile.corpora.labels import attach_labels
-from spkprofile.corpora.sheet import SheetOptions, read_sheet
+from spkprofile.corpora.sheet import AS_PUBLISHED, read_sheet
 from spkprofile.errors import UserError
 from spkprofile.text import read_lines, some_of
 
@@ -21,7 +22,7 @@ ABOUT = About(
 SPEAKER_TABLE = "total_spkrinfo.list"
 SPLIT_LISTS = {"train": "train_spkrID", "test": "test_spkrID"}
 SPEAKER = r"[A-Z][a-z]{2}_\d{4}"
-OPTIONS = SheetOptions(units={"height": "cm", "shoulder": "cm", "waist": "cm"})
+OPTIONS = replace(AS_PUBLISHED, units={"height": "cm", "shoulder": "cm", "waist": "cm"})
 
 
 def prepare_nisp(root: Path) -> Corpus:
@@ -51,7 +52,7 @@ def prepare_nisp(root: Path) -> Corpus:
     in_a_list = listed["train"] | listed["test"]
     corpus.count("Left out, speakers in neither split list", heard - in_a_list)
     corpus.count("Left out, listed speakers with no recording", in_a_list - heard)
-    attach_labels(corpus, sheet, OPTIONS.targets, lines)
+    attach_labels(corpus, sheet, OPTIONS, lines)
     return corpus
 
 

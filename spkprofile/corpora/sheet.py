@@ -1,24 +1,20 @@
 """Finding the header, the columns and the rows of a label sheet."""
 
-import csv
-import io
 import re
 import unicodedata
-import warnings
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
-from spkprofile.corpora.measures import FEET, units_of
+from spkprofile.corpora.cells import MAX_ROWS, Line, Reading, check_size, readings
+from spkprofile.corpora.measures import FACTORS, FEET, is_unknown, units_of
 from spkprofile.errors import UserError
 from spkprofile.kaldi.validate import first_few, refuse
 from spkprofile.targets import KNOWN_TARGETS, Target
-from spkprofile.text import read_text, some_of
+from spkprofile.text import some_of
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-MAX_ROWS, MAX_COLUMNS, MAX_MEGABYTES = 1_000_000, 1_000, 200
 HEADER_WITHIN = 50  # rows
 # Best first, in lower case, and without spaces or punctuation.
 USUAL_NAMES = {
@@ -33,7 +29,7 @@ USUAL_NAMES = {
 }
 TARGET_SPELLINGS = ("{}", "speaker{}", "body{}", "{}size", "{}atrecording")
 
-Line = tuple[int, list[str]]
+Row = dict[str, str]  # role or target -> cell
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,14 @@ class SheetOptions:
     targets: Sequence[Target] = tuple(KNOWN_TARGETS.values())
     columns: Mapping[str, str] = field(default_factory=dict)  # role or target -> heading
     units: Mapping[str, str] = field(default_factory=dict)  # target -> unit of bare numbers
+    groups: Sequence[str] = ()  # further columns to keep, such as language
+    unknown: tuple[str, ...] = ()  # values that stand for none, such as `age=99`
+    accept: tuple[str, ...] = ()  # labels that are right though doubtful: `age=99`, or all: `age`
+    borrowed: bool = False  # the columns and units were given for another sheet, and may not fit
+
+
+# For a corpus's own table, which is what its makers say it is.
+AS_PUBLISHED = SheetOptions(accept=tuple(KNOWN_TARGETS))
 
 
 @dataclass(frozen=True)
@@ -49,80 +53,130 @@ class Sheet:
     headings: dict[str, str]  # role or target -> heading
     unused: list[str]
     units: dict[str, str]
-    rows: dict[int, dict[str, str]]  # line number -> role or target -> cell
+    worksheet: str = ""
+    rows: dict[int, Row] = field(default_factory=dict)  # by line number
 
     def describe(self) -> str:
-        used = ", ".join(f"{role} from {heading!r}" for role, heading in self.headings.items())
+        units = {role: f" in {unit}" for role, unit in self.units.items()}
+        used = (
+            f"{role} from {name!r}{units.get(role, '')}" for role, name in self.headings.items()
+        )
         unused = f" Not used: {some_of(self.unused, 12)}." if self.unused else ""
-        return f"{self.path.name} has {len(self.rows)} rows: {used}.{unused}"
+        name = self.path.name + (f", worksheet {self.worksheet!r}," if self.worksheet else "")
+        return f"{name} has {len(self.rows)} rows: {', '.join(used)}.{unused}"
 
 
 def read_sheet(path: Path, options: SheetOptions) -> Sheet:
-    """The reading (worksheet or delimiter) and header row in which most columns are known."""
-    roles = [*USUAL_NAMES, *(target.name for target in options.targets)]
+    check_size(path, path.stat().st_size)
+    sheet, rows = stream_sheet(path, options)
+    sheet.rows.update(islice(rows, MAX_ROWS + 1))
+    if len(sheet.rows) > MAX_ROWS:
+        raise UserError(f"{path}: more than {MAX_ROWS:,} rows.")
+    return sheet
+
+
+def stream_sheet(path: Path, options: SheetOptions) -> tuple[Sheet, Iterator[tuple[int, Row]]]:
+    """A sheet without its rows, and those one at a time, each with its line number."""
+    roles = [*USUAL_NAMES, *options.groups, *(target.name for target in options.targets)]
     if strange := sorted(options.columns.keys() - roles):
         raise UserError(f"--columns: {some_of(strange)} is not one of {', '.join(roles)}.")
-    best: tuple[int, list[Line], int, Iterator[Line]] | None = None
-    first_row = ""
-    for lines in _readings(path):
-        top = list(islice(lines, HEADER_WITHIN))
+    reading, (line, headings), below = _find_header(path, options)
+    column = _columns(f"{path} line {line}", headings, options)
+    targets = [target for target in options.targets if target.name in column]
+    units = {t.name: unit for t in targets if (unit := _split_unit(headings[column[t.name]], t)[1])}
+    # Columns that are apart by spaces may end in free text.
+    last_is_free = len(headings) - 1 not in (at for role, at in column.items() if role != "text")
+    lines = chain(below, reading.lines)
+    if reading.delimiter == " " and last_is_free:
+        last = len(headings) - 1
+        lines = chain((n, [*cells[:last], " ".join(cells[last:])]) for n, cells in lines)
+    rows = _rows(path, headings, column, lines)
+    first = list(islice(rows, 1))
+    if first and (given := _row_of_units(path, *first[0], targets)) is not None:
+        units, first = units | given, []
+    unused = [name for at, name in enumerate(headings) if name and at not in column.values()]
+    used = {role: headings[at] for role, at in column.items()}
+    units = {**options.units, **units} if options.borrowed else {**units, **options.units}
+    return Sheet(path, used, unused, units, reading.worksheet), chain(first, rows)
+
+
+def _find_header(path: Path, options: SheetOptions) -> tuple[Reading, Line, list[Line]]:
+    """The reading and the row in which most columns are known, and the rows read below it."""
+    best: tuple[Reading, Line, list[Line]] | None = None
+    most, first_row = 0, ""
+    for reading in readings(path):
+        top = list(islice(reading.lines, HEADER_WITHIN))
         for index, (_, cells) in enumerate(top):
             first_row = first_row or " ".join(cells)[:200]
             found = _candidates(cells, options)
-            if found.keys() & {"speaker", "file"} and (not best or len(found) > best[0]):
-                best = len(found), top, index, lines
+            if found.keys() & {"speaker", "file"} and len(found) > most:
+                best, most = (reading, top[index], top[index + 1 :]), len(found)
     if not best:
         raise UserError(
             f"{path}: no header row with a speaker or file column (it begins {first_row!r}). Add"
             " one, or name the column, as in --columns 'speaker=HEADING'."
         )
-    _, top, index, rest = best
-    body = top[index + 1 :] + list(islice(rest, MAX_ROWS + 1))
-    if len(body) > MAX_ROWS:
-        raise UserError(f"{path}: more than {MAX_ROWS:,} rows.")
-    return _sheet(path, top[index], body, options)
+    return best
 
 
-def _sheet(path: Path, header: Line, body: list[Line], options: SheetOptions) -> Sheet:
-    line, headings = header
+def _columns(where: str, headings: list[str], options: SheetOptions) -> dict[str, int]:
     found = _candidates(headings, options)
     problems = [
-        f"{path} line {line}: no column {heading!r} among {', '.join(filter(None, headings))}."
+        f"{where}: no column {heading!r} among {', '.join(filter(None, headings))}."
         for role, heading in options.columns.items()
-        if heading and role not in found
+        if heading and role not in found and not options.borrowed
     ]
     problems += [
-        f"{path} line {line}: both {headings[at[0]]!r} and {headings[at[1]]!r} could be the {role}."
+        f"{where}: both {headings[at[0]]!r} and {headings[at[1]]!r} could be the {role}."
         f" Rename one, or choose with --columns '{role}=HEADING'."
         for role, at in found.items()
         if len(at) > 1
     ]
-    too_long = (
-        f"{path} line {number}: {cells[-1]!r} lies beyond the header's {len(headings)} columns."
-        " Put quotes around a value that holds the separator."
-        for number, cells in body
-        if any(cells[len(headings) :])
-    )
-    run_on = (
-        f"{path} line {number}: a quote opens here and takes in the rows below. Close it."
-        for number, cells in body
-        if any(_holds_rows(cell, len(headings)) for cell in cells)
-    )
-    refuse(problems + first_few(too_long, path) + first_few(run_on, path))
-    column = {role: at[0] for role, at in found.items()}
-    units = {
-        target.name: unit
-        for target in options.targets
-        if target.name in column and (unit := _split_unit(headings[column[target.name]], target)[1])
-    }
-    rows = {
-        number: {role: cells[at] if at < len(cells) else "" for role, at in column.items()}
-        for number, cells in body
-        if cells != headings and not cells[0].startswith("# ")
-    }
-    unused = [name for at, name in enumerate(headings) if name and at not in column.values()]
-    used = {role: headings[at] for role, at in column.items()}
-    return Sheet(path, used, unused, units | dict(options.units), rows)
+    refuse(problems)
+    return {role: at[0] for role, at in found.items()}
+
+
+def _rows(
+    path: Path, headings: list[str], column: dict[str, int], lines: Iterator[Line]
+) -> Iterator[tuple[int, Row]]:
+    """Raises at the end, with every row that does not fit the header."""
+    problems, width = [], len(headings)
+    for number, cells in lines:
+        if any(cells[width:]):
+            problems.append(
+                f"{path} line {number}: {cells[-1]!r} lies beyond the header's {width} columns."
+                " Put quotes around a value that holds the separator."
+            )
+        elif any("\n" in cell and _holds_rows(cell, width) for cell in cells):
+            problems.append(
+                f"{path} line {number}: a quote opens here and takes in the rows below. Close it."
+            )
+        elif cells != headings and not cells[0].startswith("# "):
+            yield (
+                number,
+                {role: cells[at] if at < len(cells) else "" for role, at in column.items()},
+            )
+    refuse(first_few(problems, path))
+
+
+def _row_of_units(
+    path: Path, line: int, row: Row, targets: Sequence[Target]
+) -> dict[str, str] | None:
+    """The targets' units if the row gives them, as the one under a header may. Otherwise None."""
+    cells = {target: row[target.name] for target in targets if not is_unknown(row[target.name])}
+    named = {t: _split_unit(cell, t) for t, cell in cells.items() if not re.search(r"\d", cell)}
+    nobody = _words(row.get("speaker", "") + row.get("file", "")) in ([], ["unit"], ["units"])
+    if len(named) < len(cells) or not (
+        any(unit for _, unit in named.values()) or (nobody and named)
+    ):
+        return None
+    for target, (rest, unit) in named.items():
+        if rest and not unit and target.unit in FACTORS:
+            raise UserError(
+                f"{path} line {line}: {cells[target]!r} is not a unit of {target.name}. Convert"
+                f" the column to one of {', '.join(filter(str.isalpha, units_of(target)))}."
+            )
+    return {target.name: unit for target, (_, unit) in named.items() if unit}
 
 
 def _holds_rows(cell: str, columns: int) -> bool:
@@ -135,15 +189,16 @@ def _candidates(headings: list[str], options: SheetOptions) -> dict[str, list[in
     """For each role and target, the columns that have its best name."""
     names = ["".join(_words(re.sub(r"\(.*\)|\[.*\]", "", heading))) for heading in headings]
     searches = {role: (usual.split(), names) for role, usual in USUAL_NAMES.items()}
+    searches |= {group: (["".join(_words(group))], names) for group in options.groups}
     for target in options.targets:
         usual = [spelling.format("".join(_words(target.name))) for spelling in TARGET_SPELLINGS]
         searches[target.name] = usual, [_split_unit(heading, target)[0] for heading in headings]
     for role, wanted in options.columns.items():
         exact = wanted in headings
-        searches[role] = (
-            [wanted if exact else "".join(_words(wanted))] if wanted else [],
-            headings if exact else ["".join(_words(heading)) for heading in headings],
-        )
+        name = wanted if exact else "".join(_words(wanted))
+        present = headings if exact else ["".join(_words(heading)) for heading in headings]
+        if name in present or not (wanted and options.borrowed):
+            searches[role] = [name] if wanted else [], present
     return {
         role: [at for at, name in enumerate(present) if name == best]
         for role, (usual, present) in searches.items()
@@ -162,60 +217,3 @@ def _split_unit(heading: str, target: Target) -> tuple[str, str | None]:
         units.append(words.pop())
     known = units and units[0] in units_of(target)
     return "".join(words), units[0] if known else None
-
-
-def _readings(path: Path) -> Iterator[Iterator[Line]]:
-    """The rows that are not empty, for each way of reading the file."""
-    if path.suffix.lower() in (".xls", ".ods"):
-        raise UserError(f"{path}: save it as .xlsx or .csv.")
-    _check_size(path, path.stat().st_size)
-    if path.suffix.lower() == ".xlsx" or zipfile.is_zipfile(path):
-        readings = _worksheets(path)
-    else:
-        text = read_text(path)
-        csv.field_size_limit(MAX_MEGABYTES << 20)  # an open quote runs on, and is reported below
-        readings = [_delimited(text, delimiter) for delimiter in "\t;,| "]
-    for reading in readings:
-        stripped = ((number, [cell.strip() for cell in cells]) for number, cells in reading)
-        yield (line for line in stripped if any(line[1]))
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_MEGABYTES << 20:
-        raise UserError(f"{path}: holds more than {MAX_MEGABYTES} MB. Keep only the label columns.")
-
-
-def _delimited(text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    number = 1
-    for cells in reader:
-        yield number, cells[:MAX_COLUMNS]
-        number = reader.line_num + 1
-
-
-def _worksheets(path: Path) -> list[Iterator[Line]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-        readings = []
-        # From memory, so that the name's suffix does not matter and nothing is left open.
-        with warnings.catch_warnings(action="ignore"):  # of styles that it does not know
-            book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), True, data_only=True)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs record them wrongly
-                rows = enumerate(islice(sheet.values, 2 * MAX_ROWS), 1)
-                lines = [(n, [_cell(x) for x in row[:MAX_COLUMNS]]) for n, row in rows if row]
-                readings.append(iter(lines))
-        return readings
-    except UserError:
-        raise
-    except Exception as error:  # openpyxl raises whatever a damaged file leads to
-        raise UserError(f"{path}: not a workbook that can be read ({error}).") from None
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)

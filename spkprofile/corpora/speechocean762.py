@@ -4,7 +4,7 @@ from pathlib import Path
 
 from spkprofile.corpora.corpus import About, Corpus
 from spkprofile.corpora.kaldi import prepare_kaldi
-from spkprofile.corpora.sheet import SheetOptions
+from spkprofile.corpora.sheet import AS_PUBLISHED
 from spkprofile.errors import UserError
 
 ABOUT = About(
@@ -19,7 +19,7 @@ ABOUT = About(
 def prepare_speechocean762(root: Path) -> Corpus:
     for top in (root, root / ABOUT.name):
         if (top / "train" / "spk2age").exists() and (top / "test").is_dir():
-            corpus = prepare_kaldi(top, SheetOptions())
+            corpus = prepare_kaldi(top, AS_PUBLISHED)
             corpus.about = ABOUT
             return corpus
     raise UserError(f"{root}: expected speechocean762, with train/spk2age, test/ and WAVE/ in it.")

@@ -84,7 +84,7 @@ def prepare_table(
                 tables["segments"][utt] = f"{name} {start:.4f} {end:.4f}{side}"
         transcript = beside.get((stem, ".lab")) or beside.get((stem, ".txt"))
         _set_text(tables, name, sheet.rows[take.lines[0]].get("text", ""), transcript)
-    attach_labels(corpus, sheet, options.targets, lines)
+    attach_labels(corpus, sheet, options, lines)
     return corpus
 
 

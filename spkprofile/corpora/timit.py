@@ -21,7 +21,7 @@ from spkprofile.corpora.split import draw_test
 from spkprofile.errors import UserError
 from spkprofile.kaldi.edit import PHONES, Tables, combine
 from spkprofile.kaldi.validate import first_few, refuse
-from spkprofile.targets import KNOWN_TARGETS
+from spkprofile.targets import KNOWN_TARGETS, midpoint
 from spkprofile.text import read_lines, read_text
 
 ABOUT = About(
@@ -130,7 +130,7 @@ def _parse_speaker(fields: list[str]) -> tuple[str, Speaker]:
     labels = {"height": parse_measure(height, KNOWN_TARGETS["height"]), "age": None}
     if "?" not in recorded + born:
         labels["age"] = (_date(recorded) - _date(born)).days / DAYS_A_YEAR
-    known = {target: value for target, value in labels.items() if value is not None}
+    known = {target: midpoint(value) for target, value in labels.items() if value is not None}
     return sex + initials, Speaker(sex.lower(), region, SETS[use], known)
 
 

@@ -5,8 +5,9 @@ from functools import cached_property
 from pathlib import Path
 
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.kaldi.tables import read_numbers, read_rows, read_table
+from spkprofile.kaldi.tables import read_numbers, read_ranges, read_rows, read_table
 from spkprofile.sexes import parse_sex
+from spkprofile.targets import RANGE_SUFFIX, Range, as_range
 
 EVERYONE = "all"
 
@@ -62,6 +63,16 @@ class DataDir:
         by_spk = read_numbers(self / f"spk2{target}") if self.has(f"spk2{target}") else {}
         return {utt: by_spk[spk] for utt, spk in self.utt2spk.items() if spk in by_spk}
 
+    def ranges(self, target: str) -> dict[str, Range]:
+        """For each utterance whose label is the midpoint of a range, that range."""
+        paths = self.range_files([target])
+        by_utt, by_spk = (read_ranges(path) if path.exists() else {} for path in paths)
+        return {
+            utt: span
+            for utt, value in self.labels(target).items()
+            if (span := as_range(value, by_utt.get(utt) or by_spk.get(self.utt2spk[utt])))
+        }
+
     def sources(self) -> dict[str, Source]:
         """Each utterance's audio, in sorted order."""
         if not self.has("wav.scp"):
@@ -91,6 +102,10 @@ class DataDir:
     def label_files(self, targets: list[str]) -> list[Path]:
         """The tables behind `labels`."""
         return [self / f"{level}2{target}" for target in targets for level in ("utt", "spk")]
+
+    def range_files(self, targets: list[str]) -> list[Path]:
+        """The further tables behind `ranges`."""
+        return self.label_files([target + RANGE_SUFFIX for target in targets])
 
 
 def _segment_source(recordings: dict[str, str], value: str) -> Source:

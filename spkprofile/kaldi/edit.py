@@ -1,5 +1,6 @@
 """A whole data directory in memory, to build, subset and combine without losing a table."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_rows, read_table, write_table
+from spkprofile.targets import RANGE_SUFFIX, Label, midpoint
 from spkprofile.text import read_text
 
 PHONES = "phones.ctm"
@@ -89,6 +91,14 @@ class Tables(dict[str, dict[str, str]]):
         for utt, speaker in sorted(self["utt2spk"].items()):
             utts[speaker].append(utt)
         return dict(sorted(utts.items()))
+
+    def set_label(self, table: str, key: str, label: Label) -> None:
+        """A range goes in as its midpoint, and its ends in a table beside. An open one does not."""
+        if isinstance(label, tuple):
+            if not math.isfinite(midpoint(label)):
+                return
+            self[table + RANGE_SUFFIX][key] = "{:.7g} {:.7g}".format(*label)
+        self[table][key] = f"{midpoint(label):.7g}"
 
     def labelled(self, target: str) -> set[str]:
         """The speakers who have a value of the target."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from spkprofile.errors import UserError
+from spkprofile.targets import Range
 from spkprofile.text import read_lines
 
 
@@ -34,6 +35,17 @@ def read_numbers(path: Path | str) -> dict[str, float]:
             line = next(number for number, other, _ in read_rows(path) if other == key)
             raise UserError(f"{path} line {line}: {value!r} is not a number.") from None
     return {key: number for key, number in numbers.items() if math.isfinite(number)}
+
+
+def read_ranges(path: Path | str) -> dict[str, Range]:
+    ranges = {}
+    for number, key, value in read_rows(path):
+        try:
+            low, high = map(float, value.split())
+        except ValueError:
+            raise UserError(f"{path} line {number}: {value!r} is not two numbers.") from None
+        ranges[key] = Range(low, high)
+    return ranges
 
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:

@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import combinations, islice, pairwise
 from pathlib import Path
+from statistics import fmean
 
 from spkprofile.errors import UserError
 from spkprofile.kaldi.copies import Copies
@@ -15,6 +17,7 @@ from spkprofile.targets import Target
 from spkprofile.text import some_of
 
 Rows = list[tuple[int, str, str]]
+Numbers = list[tuple[int, str, float]]
 MOST_OF_A_KIND = 10
 # Labels and transcripts may have gaps. These may not.
 COMPLETE = ("segments", "feats.scp", "vad.scp")
@@ -37,7 +40,10 @@ def first_few(problems: Iterable[str], where: Path | str) -> list[str]:
 
 
 def check_data_dir(
-    directory: Path, targets: Iterable[Target] = (), tidy: bool = True, ignore: Collection[str] = ()
+    directory: Path,
+    targets: Collection[Target] = (),
+    tidy: bool = True,
+    ignore: Collection[str] = (),
 ) -> list[str]:
     """The directory's problems.
 
@@ -57,13 +63,9 @@ def check_data_dir(
     if not rows.get("wav.scp") and not rows.get("feats.scp"):
         problems.append(f"{directory}: has neither wav.scp nor feats.scp.")
     tables = {name: {key: value for _, key, value in lines} for name, lines in rows.items()}
-    labels = {f"{level}2{target.name}": target for target in targets for level in ("spk", "utt")}
     for name, lines in rows.items():
         path = directory / name
-        faults = (
-            (number, _fault(name, key, value, labels.get(name))) for number, key, value in lines
-        )
-        problems += first_few((f"{path} line {n}: {fault}" for n, fault in faults if fault), path)
+        problems += _faults(path, lines, targets)
         if name != PHONES:
             problems += first_few(_repeats(path, lines, tidy), path)
         if tidy and name != PHONES:
@@ -72,7 +74,56 @@ def check_data_dir(
             problems += _coverage(path, tables, tidy)
     if tidy and tables.get("utt2spk"):
         problems += _speaker_order(directory, tables)
+    return problems + _disagreements(directory, rows, targets)
+
+
+def check_labels(directory: Path, targets: Collection[Target]) -> list[str]:
+    """The problems of the label tables alone, which someone may have edited since stage 0."""
+    paths = [directory / "utt2spk", *DataDir(directory).label_files([t.name for t in targets])]
+    rows = {path.name: read_rows(path) for path in paths if path.exists()}
+    # Elsewhere, a label of `nan` is taken as unknown.
+    rows = {name: [row for row in lines if row[2].lower() != "nan"] for name, lines in rows.items()}
+    faults = [fault for name in rows for fault in _faults(directory / name, rows[name], targets)]
+    return faults + _disagreements(directory, rows, targets)
+
+
+def check_levels(
+    paths: tuple[Path, Path], by_speaker: Numbers, by_utt: Numbers, utt2spk: Mapping[str, str]
+) -> list[str]:
+    """Where spk2<target> is neither each utterance's label, nor their mean, to within rounding."""
+    labels = defaultdict(list)
+    for line, utt, value in by_utt:
+        labels[utt2spk.get(utt)].append((line, utt, value))
+    problems = []
+    for speaker_line, speaker, given in by_speaker:
+        slack = 1 if given.is_integer() else 0.051
+        others = [row for row in labels[speaker] if abs(row[2] - given) >= slack]
+        if others and abs(fmean(row[2] for row in labels[speaker]) - given) > min(slack, 0.5):
+            line, utt, value = others[0]
+            problems.append(
+                f"{paths[1]} line {line}: {utt} is {value:g}, but {paths[0]} line {speaker_line}"
+                f" gives its speaker, {speaker}, as {given:g}. Correct one, or delete a table."
+            )
+    return first_few(problems, paths[1])
+
+
+def _disagreements(
+    directory: Path, rows: Mapping[str, Rows], targets: Collection[Target]
+) -> list[str]:
+    problems = []
+    for names in ((f"spk2{target.name}", f"utt2{target.name}") for target in targets):
+        if all(name in rows for name in (*names, "utt2spk")):
+            by_speaker, by_utt = ([(n, k, _number(x)) for n, k, x in rows[name]] for name in names)
+            paths = directory / names[0], directory / names[1]
+            utt2spk = {utt: speaker for _, utt, speaker in rows["utt2spk"]}
+            problems += check_levels(paths, by_speaker, by_utt, utt2spk)
     return problems
+
+
+def _faults(path: Path, rows: Rows, targets: Collection[Target]) -> list[str]:
+    target = next((t for t in targets if path.name in (f"spk2{t.name}", f"utt2{t.name}")), None)
+    faults = ((number, _fault(path.name, key, value, target)) for number, key, value in rows)
+    return first_few((f"{path} line {number}: {fault}" for number, fault in faults if fault), path)
 
 
 def check_split(sets: Mapping[str, Tables]) -> list[str]:

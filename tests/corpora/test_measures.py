@@ -1,6 +1,6 @@
 import pytest
 
-from spkprofile.corpora.measures import parse_column, parse_measure
+from spkprofile.corpora.measures import parse_measure
 from spkprofile.targets import KNOWN_TARGETS, Target
 
 HEIGHT, AGE, WEIGHT = (KNOWN_TARGETS[name] for name in ("height", "age", "weight"))
@@ -23,7 +23,7 @@ def test_heights_in_every_spelling(cm, spellings):
 
 
 @pytest.mark.parametrize(
-    "text", ["5.11", "5'13\"", "-178", "1780", "178 kg", "170-180", "inf", "1e999"]
+    "text", ["5.11", "5'13\"", "-178", "1780", "178 kg", "180-170", "inf", "1e999"]
 )
 def test_a_doubtful_height_is_refused(text):
     with pytest.raises(ValueError, match="height"):
@@ -34,13 +34,6 @@ def test_a_cell_s_own_unit_comes_before_the_column_s():
     assert parse_measure("150", WEIGHT, "lb") == pytest.approx(68.04, abs=0.01)
     assert parse_measure("70 kg", WEIGHT, "lb") == 70
     assert parse_measure("18 months", AGE) == 1.5
-
-
-def test_a_column_that_may_be_inches_needs_its_unit():
-    cells = {2: "64", 3: "71"}
-    assert "--height-unit" in parse_column(cells, HEIGHT, None, "sheet")[1][0]
-    assert parse_column(cells, HEIGHT, "in", "sheet") == ({2: 162.56, 3: 180.34}, [])
-    assert parse_column(cells | {4: "150"}, HEIGHT, None, "sheet") == ({2: 64, 3: 71, 4: 150}, [])
 
 
 def test_a_target_with_no_range_keeps_zero_and_does_not_guess_at_commas():

@@ -168,7 +168,7 @@ def test_channels_are_chosen_and_never_blended(tmp_path):
 def test_one_broken_recording_is_named_and_many_stop_the_run(tmp_path):
     text = "speaker,age\na,30\nb,40\nc,50\n"
     corpus = prepare(write_files(tmp_path, {"b.wav": ""}), text, "a.wav")
-    assert any("b.wav: the file is empty" in note for note in corpus.notes)
+    assert any("b.wav" in note and "empty" in note for note in corpus.notes)
     with pytest.raises(UserError, match="2 of 3 recordings cannot be used"):
         prepare(write_files(tmp_path, {"c.wav": ""}), text)
 
