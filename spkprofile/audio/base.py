@@ -1,6 +1,7 @@
 """What every recording offers, wherever its samples are kept."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,11 @@ MAX_HOURS = 24
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4_000, 384_000, 64
 MAX_SAMPLES_AT_ONCE = 2**29  # 2 GB as float32: nine hours of mono at 16 kHz
 MAX_FLOAT = 2.0**31  # some programs save 32-bit integers as floats, unscaled
+
+
+class Shape(NamedTuple):
+    rate: int
+    channels: int
 
 
 class Recording(ABC):

@@ -13,7 +13,7 @@ import numpy as np
 from av.container import InputContainer
 
 from spkprofile.arrays import Array
-from spkprofile.audio.base import Recording, check_size
+from spkprofile.audio.base import Recording, Shape, check_size
 from spkprofile.audio.parts import Part, is_cut_short
 from spkprofile.audio.track import Track
 from spkprofile.errors import UserError
@@ -77,10 +77,8 @@ class Decoded(Recording):
 
     def _tracks_of(self, container: InputContainer) -> dict[int, Track]:
         """By the streams' indices. A later part carries on where the earlier ones ended."""
-        streams = [stream for stream in container.streams.audio if stream.codec_context]
-        if not streams:
-            raise UserError(f"{self.name}: has no audio track that can be decoded.")
-        self.rate = self.rate or max(stream.codec_context.sample_rate for stream in streams)
+        streams = _streams(self.name, container)
+        self.rate = self.rate or _shape(streams).rate
         check_size(self.name, self.rate, len(streams), 0)
         while len(self._tracks) < len(streams):
             store = self._stack.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES))  # noqa: SIM115
@@ -91,6 +89,22 @@ class Decoded(Recording):
             if container.format.name == "flac":  # its timestamps count samples
                 track.jitter = 1 / self.rate
         return {stream.index: track for stream, track in zip(streams, self._tracks, strict=False)}
+
+
+def stated_shape(name: str, part: Part) -> Shape:
+    with _open(name, part) as container:
+        return _shape(_streams(name, container))
+
+
+def _streams(name: str, container: InputContainer) -> list[av.AudioStream]:
+    if not (streams := [stream for stream in container.streams.audio if stream.codec_context]):
+        raise UserError(f"{name}: has no audio track that can be decoded.")
+    return streams
+
+
+def _shape(streams: list[av.AudioStream]) -> Shape:
+    codecs = [stream.codec_context for stream in streams]
+    return Shape(max(x.sample_rate for x in codecs), sum(x.layout.nb_channels for x in codecs))
 
 
 def _open(name: str, part: Part) -> InputContainer:

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spkprofile.arrays import Array
-from spkprofile.audio.base import FULL_SCALE, MAX_CHANNELS, Recording, peak_of
-from spkprofile.audio.parts import parts_of
+from spkprofile.audio.base import FULL_SCALE, MAX_CHANNELS, Recording, Shape, peak_of
+from spkprofile.audio.parts import Part, parts_of
 from spkprofile.audio.pcm import Pcm, open_pcm
 from spkprofile.errors import UserError
 from spkprofile.kaldi.streams import read_audio_entry
@@ -70,6 +70,17 @@ def open_file(path: Path | str) -> Iterator[Recording]:
     name = os.fspath(path)
     with _open_regular(name) as file, _opened(name, file) as recording:
         yield recording
+
+
+def shape_of(path: Path | str) -> Shape:
+    """From the file's header alone, whereas opening a compressed file decodes all of it."""
+    name = os.fspath(path)
+    with _open_regular(name) as file, ExitStack() as stack:
+        if (sound := open_pcm(name, file, stack)) is not None:
+            return Shape(sound.samplerate, sound.channels)
+        from spkprofile.audio.decoder import stated_shape
+
+        return stated_shape(name, Part(file, 0, os.fstat(file.fileno()).st_size))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from scipy.signal import correlate
 
 from spkprofile.audio import decoder
 from spkprofile.audio.read import AUDIO_SUFFIXES, read_utterances, resample
-from spkprofile.audio.recording import open_file, open_stream
+from spkprofile.audio.recording import open_file, open_stream, shape_of
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import Source
 from spkprofile.kaldi.tables import read_table
@@ -85,7 +85,8 @@ def test_files_joined_with_cat_are_read_to_the_end(make, tmp_path, first, second
 
 def test_audio_tracks_are_channels(make):
     tracks = "-f lavfi -t 1 -i anullsrc=cl=mono -i up.wav -i down.wav -map 0 -map 1 -map 2"
-    samples, _ = read(make("a.mp4", tracks))
+    samples, _ = read(path := make("a.mp4", tracks))
+    assert (shape_of(path), shape_of(path.with_name("up.wav"))) == ((44_100, 3), (RATE, 1))
     silent, up, down = samples.T
     assert not silent.any() and start_of(RISING, up) == 0 and start_of(FALLING, down) == 0
 
