@@ -36,6 +36,8 @@ def parse_value(text: str, kind: Any) -> Any:
 def format_value(value: Any) -> str:
     if isinstance(value, tuple | list):
         return ",".join(map(format_value, value))
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

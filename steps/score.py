@@ -9,7 +9,7 @@ DATA/<set>. The set `oof` is scored against DATA/train.
 
 from spkprofile.cli.scoring import add_experiment, experiment_of
 from spkprofile.cli.step import Parser, run
-from spkprofile.evaluation.results import summary, write_results
+from spkprofile.evaluation.results import COLUMNS, summary, write_results
 from spkprofile.evaluation.tsv import read_tsv
 from spkprofile.runner.fingerprints import Step
 from spkprofile.text import some_of
@@ -23,7 +23,8 @@ def main() -> None:
     parser.add_argument("--show", nargs="+", metavar="SET", help="the sets to print, such as oof")
     args = parser.parse_args()
     experiment = experiment_of(args)
-    step = Step("score", args.exp, experiment.files(), {"targets": list(experiment.targets)})
+    settings = {"targets": list(experiment.targets), "columns": len(COLUMNS)}
+    step = Step("score", args.exp, experiment.files(), settings)
     if step.due():
         with step.staging() as out:
             write_results(out / RESULTS, experiment)

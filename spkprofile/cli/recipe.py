@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any, NoReturn
 
-from spkprofile.cli.values import absolute, at_least, existing
+from spkprofile.cli.values import absolute, at_least, existing, names
 from spkprofile.errors import UserError
 from spkprofile.runner.layout import find_recipe, lay_out, recipes_root
 from spkprofile.runner.options import (
@@ -31,10 +31,11 @@ LOCK_PATIENCE = 3.0  # seconds: the steps of a killed run need a moment to end
 UNSAVED = ("egs", "work", "stage", "stop_stage", "set")
 LISTS = ("test_sets", "noise", "embeddings")
 DEFAULTS: dict[str, Any] = {
-    **dict.fromkeys(("corpus", "nj", "cmd", "ubm", "encoder", "systems"), ""),
+    **dict.fromkeys(("corpus", "nj", "cmd", "ubm", "encoder", "folds", "group_by"), ""),
     **dict.fromkeys(("joint_folds", "random_start", "robustness", "cross_validate"), False),
     "device": "cpu",
     "seed": 0,
+    "systems": [],
     **{name: [] for name in LISTS},
 }
 DESCRIPTION = """Run a recipe: prepare a corpus, train every system, and score them.
@@ -55,10 +56,6 @@ def _model(text: str) -> str:
 
 def _folders(text: str) -> list[str]:
     return [existing(each) for each in ([text] if os.path.isdir(text) else text.split())]
-
-
-def _names(text: str) -> str:
-    return " ".join(text.replace(",", " ").split())
 
 
 def _vectors(text: str) -> list[str]:
@@ -86,9 +83,11 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     add("--nj", metavar="N", type=at_least(1), help="jobs (default: all cores)")
     add("--cmd", type=_launcher, help="a launcher, such as utils/slurm.py or 'queue.pl -q all.q'")
     add("--targets", metavar="NAMES", help="what to estimate, such as 'height age'")
-    add("--systems", metavar="NAMES", type=_names, help="only these, and what they need")
+    add("--systems", metavar="NAMES", type=names, help="only these, and what they need")
     add("--set", metavar="FILE.OPTION=VALUE", nargs="+", action="extend", help="in conf/FILE.conf")
     add("--cross-validate", action=switch, help="no test set: score every speaker out of fold")
+    add("--folds", metavar="N", type=at_least(2), help="of the training speakers (default: 5)")
+    add("--group-by", metavar="TABLE", help="keep each group, such as a language, in one fold")
     add("--device", choices=["cpu", "cuda", "auto"], help="for the networks (default: cpu)")
     add("--seed", metavar="N", type=at_least(0), help="for training (default: 0)")
     add("--test-sets", metavar="DIR", nargs="+", type=_folders, help="more data to score")
@@ -148,7 +147,7 @@ def _announce(recipe: Path, work: Path, saved: dict[str, Any], arguments: list[s
     """Saved options that narrow or change a run are easily forgotten, so they are shown."""
     print(f"Recipe {recipe.name}, in {work}", flush=True)
     words = [f"--set={name}={value}" for name, value in saved.get("set", {}).items()]
-    words += ["--systems", saved["systems"]] if saved.get("systems") else []
+    words += ["--systems", " ".join(saved["systems"])] if saved.get("systems") else []
     words += ["--cross-validate"] if saved.get("cross_validate") else []
     if words:
         print(f"With {shlex.join(words)}", flush=True)
@@ -180,7 +179,8 @@ def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
         confs = (folder / "conf" for folder in (recipes_root(), recipe, work))
         changed["set"] = with_settings(saved.get("set", {}), given["set"], *confs)
     if declared.needs_corpus == "true" and not (saved | changed).get("corpus"):
-        raise UserError(f"The recipe {recipe.name} needs --corpus DIR.")
+        about = [f"\n\n{path.read_text('utf-8').rstrip()}" for path in recipe.glob("README.md")]
+        raise UserError("".join([f"The recipe {recipe.name} needs --corpus DIR.", *about]))
 
     work.mkdir(parents=True, exist_ok=True)
     _lock(work)
@@ -193,8 +193,8 @@ def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
     _announce(recipe, work, saved, declared.arguments)
 
     options = DEFAULTS | saved | {"targets": saved.get("targets") or declared.targets}
-    names = (option.partition(":")[0] for option in prepare_options)
-    forwarded = {name: options.get(name.replace("-", "_")) for name in names}
+    own = (option.partition(":")[0] for option in prepare_options)
+    forwarded = {name: options.get(name.replace("-", "_")) for name in own}
     variables = {name: options[name] for name in [*DEFAULTS, "targets"]} | {
         "recipe": recipe,
         "first_stage": first,

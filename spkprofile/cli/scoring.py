@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from spkprofile.cli.step import Parser
+from spkprofile.cli.values import names
 from spkprofile.evaluation.experiment import Experiment
 
 
@@ -13,7 +14,7 @@ def add_experiment(parser: Parser) -> None:
     parser.add_argument("exp", type=Path, help="the folder of systems, such as exp")
     parser.add_argument(
         "--targets",
-        type=lambda text: text.replace(",", " ").split(),
+        type=names,
         help="what to score (default: those in DATA/targets, or else every known one)",
     )
 

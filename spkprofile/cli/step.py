@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn, get_type_hints
 
-from spkprofile.cli.values import at_least
+from spkprofile.cli.values import at_least, names
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.runner.fingerprints import STAGE
 from spkprofile.runner.jobs import Runner
@@ -55,7 +55,7 @@ class Parser(argparse.ArgumentParser):
     def add_targets(self) -> None:
         self.add_argument(
             "--targets",
-            type=lambda text: list(dict.fromkeys(text.replace(",", " ").split())),
+            type=names,
             default="height age",
             help="the spk2* or utt2* tables to estimate (default: %(default)r)",
         )

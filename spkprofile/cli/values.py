@@ -23,3 +23,8 @@ def existing(text: str) -> str:
     if text and not os.path.exists(absolute(text)):
         raise argparse.ArgumentTypeError(f"{text} does not exist")
     return absolute(text)
+
+
+def names(text: str) -> list[str]:
+    """Separated by spaces or commas."""
+    return list(dict.fromkeys(text.replace(",", " ").split()))

@@ -15,12 +15,13 @@ from spkprofile.arrays import Array
 RESAMPLES = 2000
 CONFIDENCE = 0.95
 POWERS = {"rmse": 2, "mae": 1}  # each metric is a power mean of the absolute errors
+FEWEST_FOR_INTERVAL = 5  # speakers
 FEWEST_SPEAKERS = 10  # for a verdict: with fewer, the bootstrap is too sure of itself
 BLOCK = 100  # resamples at a time, which bounds the memory
 
 
 class Interval(NamedTuple):
-    """The ends are NaN where there is only one speaker to resample."""
+    """The ends are NaN where there are too few speakers to resample."""
 
     value: float
     low: float = math.nan
@@ -85,9 +86,9 @@ def _resampled(errors: Array, speakers: Array, metric: str) -> Array:
 
 
 def _resampled_means(values: Array, speakers: Array) -> Array:
-    """(N,) -> (RESAMPLES,), or nothing for one speaker."""
+    """(N,) -> (RESAMPLES,), or nothing for too few speakers."""
     ids, index = np.unique(speakers, return_inverse=True)
-    if len(ids) < 2:
+    if len(ids) < FEWEST_FOR_INTERVAL:
         return np.empty(0)
     totals = np.column_stack([np.bincount(index, values), np.bincount(index)])
     blocks = _times_drawn(len(ids)).reshape(-1, BLOCK, len(ids))

@@ -25,6 +25,8 @@ class Assessment(NamedTuple):
     coverage: float  # per cent
     width: float
     mean_width: float  # of the interval around `mean` that holds 90% of these same rows
+    within_range: float  # the share inside their labels, of the rows whose label is a range
+    mean_within_range: float
 
 
 def assess(truth: Truth, ranges: Array, baseline: Array) -> Assessment | None:
@@ -40,4 +42,6 @@ def assess(truth: Truth, ranges: Array, baseline: Array) -> Assessment | None:
         coverage=100 * float(((low <= true) & (true <= high)).mean()),
         width=float((high - low).mean()),
         mean_width=float(np.ptp(spread)),
+        within_range=found.within_range,
+        mean_within_range=found.mean_within_range,
     )

@@ -10,7 +10,7 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.corpora.conditions import CONDITION
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.evaluation.bootstrap import Difference, error
+from spkprofile.evaluation.bootstrap import Difference, Interval, error_interval
 from spkprofile.evaluation.scores import BASELINE, Score, compare, score
 from spkprofile.evaluation.truth import LEVELS, Truth, speaker_means
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
@@ -49,6 +49,7 @@ class Experiment:
         }
         self.is_current = currency_check()
         self.unused: dict[Path, list[str]] = {}  # in the tables read so far: ids not in the data
+        self.best_system = cache(self._best_system)
         self.truth, self.estimates, self.score = (
             cache(self._truth),
             cache(self._estimates),
@@ -95,9 +96,13 @@ class Experiment:
 
     @cached_property
     def main_sets(self) -> list[str]:
-        """The test sets, without their copies. Failing any, the training folds."""
-        tests = (name for name in self.sets if name != OUT_OF_FOLD)
-        return [name for name in tests if not self.dirs[name].has(CONDITION)] or self.sets
+        """The test sets, without their copies. Cross-validated, the training folds lead."""
+        tests = [n for n in self.sets if n != OUT_OF_FOLD and not self.dirs[n].has(CONDITION)]
+        prepared = self.data / "sets"
+        no_test = prepared.is_file() and TEST not in read_table(prepared)
+        if OUT_OF_FOLD in self.sets and (no_test or not tests):
+            return [OUT_OF_FOLD, *tests]
+        return tests or self.sets
 
     def systems(self, name: str) -> list[str]:
         """Those with estimates for a set."""
@@ -114,6 +119,7 @@ class Experiment:
         files = [self.data / "corpus", self.data / "targets", *self.tables]
         for data in (self.dirs[name] for name in self.sets):
             files += [*data.speaker_files(), *data.label_files([*self.targets]), data / "utt2uniq"]
+            files += [path for path in data.range_files([*self.targets]) if path.exists()]
         return files
 
     def unit(self, target: str) -> str:
@@ -155,15 +161,24 @@ class Experiment:
         gaps = np.isnan(ours)
         return ours if gaps.all() else np.where(gaps, baseline, ours)
 
-    def best_system(self, target: str) -> str | None:
+    def completed_rmse(
+        self, name: str, system: str, target: str, among: Array | bool = True, sex: str = EVERYONE
+    ) -> Interval | None:
+        """Of the `completed` estimates, over the utterances that (N,) `among` marks."""
+        truth, estimates = self.truth(name, target, "utt"), self.completed(name, system, target)
+        rows = among & truth.rows(sex, estimates)
+        errors = (estimates - truth.values)[rows]
+        return error_interval(errors, truth.people[rows], "rmse") if rows.any() else None
+
+    def _best_system(self, target: str) -> str | None:
         """The tested one with the least RMSE over utterances on the training folds, bar `mean`."""
-        errors = {}
-        for system in self.systems(OUT_OF_FOLD):
-            tested = any(self.score(name, system, target, "utt") for name in self.main_sets)
-            truth = self.truth(OUT_OF_FOLD, target, "utt")
-            misses = self.completed(OUT_OF_FOLD, system, target) - truth.values
-            if tested and system != BASELINE and not np.isnan(misses).all():
-                errors[system] = error(misses[~np.isnan(misses)], "rmse")
+        errors = {
+            system: error.value
+            for system in self.systems(OUT_OF_FOLD)
+            if system != BASELINE
+            and any(self.score(name, system, target, "utt") for name in self.main_sets)
+            and (error := self.completed_rmse(OUT_OF_FOLD, system, target))
+        }
         return min(errors, key=errors.__getitem__, default=None)
 
     def compare(

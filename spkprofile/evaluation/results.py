@@ -1,12 +1,12 @@
 """results.tsv, and its summary for a terminal."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 
 from tabulate import tabulate
 
-from spkprofile.evaluation.experiment import Experiment
+from spkprofile.evaluation.experiment import OUT_OF_FOLD, Experiment
 from spkprofile.evaluation.scores import USUAL_METRIC
 from spkprofile.evaluation.truth import LEVELS, SEXES
 from spkprofile.evaluation.tsv import write_tsv
@@ -16,7 +16,9 @@ COLUMNS = (
     *("set", "system", "target", "sex", "level", "n", "rmse", "mae"),
     *("rmse_lo", "rmse_hi", "mae_lo", "mae_hi", "mean_rmse", "mean_mae"),
     *("labelled", "speakers", "unit", "sex_source", "synthetic"),
+    *("r", "ccc", "within_range", "mean_within_range"),
 )
+MIDPOINTS = "errors are against the midpoints of ranges"
 Row = Mapping[str, str]
 
 
@@ -34,6 +36,7 @@ def _rows(experiment: Experiment) -> Iterator[Sequence[object]]:
                     *(name, system, target, sex, level, s.n, s.rmse.value, s.mae.value),
                     *(s.rmse.low, s.rmse.high, s.mae.low, s.mae.high, s.mean_rmse, s.mean_mae),
                     *(s.labelled, s.speakers, experiment.unit(target), s.sex_source, synthetic),
+                    *(s.r, s.ccc, s.within_range, s.mean_within_range),
                 )
 
 
@@ -48,8 +51,14 @@ def summary(rows: Sequence[Row], sets: Iterable[str]) -> str:
 
 def _heading(rows: Sequence[Row]) -> str:
     first, sources = rows[0], {row["sex_source"] for row in rows}
-    parts = [first["set"], first["target"] + (f" in {first['unit']}" if first["unit"] else "")]
+    name = (
+        "oof (each speaker by models of other folds)"
+        if first["set"] == OUT_OF_FOLD
+        else first["set"]
+    )
+    parts = [name, first["target"] + (f" in {first['unit']}" if first["unit"] else "")]
     parts += ["sex estimated from the voice"] * ("estimated" in sources)
+    parts += [MIDPOINTS] * any(row.get("within_range") for row in rows)
     parts += ["SYNTHETIC speech: this shows only that the code works"] * (
         first["synthetic"] == "true"
     )
@@ -67,12 +76,15 @@ def _table(rows: Sequence[Row]) -> str:
             if everyone and everyone["n"] != everyone["labelled"]:
                 baseline = _number(everyone, f"mean_{metric}")
                 partial += [f"{everyone['n']}/{everyone['labelled']} {level} (mean {baseline})"]
-        lines.append([*line, ", ".join(partial)])
+        share = found.get((system, "utt", EVERYONE), {}).get("within_range")
+        lines.append([*line, f"{float(share):.0%}" if share else "", ", ".join(partial)])
     header = [
         *("", "utt RMSE: m", "f", f"{EVERYONE} [95%]"),
-        *("spk MAE: m", "f", f"{EVERYONE} [95%]", "covers only" * any(line[-1] for line in lines)),
+        *("spk MAE: m", "f", f"{EVERYONE} [95%]", "utt in range", "covers only"),
     ]
-    align = ["left", "right", "right", "left", "right", "right", "left", "left"]
+    align = ["left", "right", "right", "left", "right", "right", "left", "right", "left"]
+    used = [any(column) for column in zip(*lines, strict=True)]
+    header, align, *lines = (list(compress(row, used)) for row in (header, align, *lines))
     return tabulate(lines, header, "plain", colalign=align, disable_numparse=True)
 
 

@@ -1,5 +1,6 @@
 """A system's score, beside that of the estimate that uses no audio."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,10 @@ class Score:
     mean_rmse: float  # the baseline's on the same rows; NaN unless it covers them
     mean_mae: float
     sex_source: str
+    r: float  # Pearson's; NaN if either side is constant
+    ccc: float  # Lin's concordance correlation
+    within_range: float  # the share inside their labels, of the rows whose label is a range
+    mean_within_range: float
 
     def error(self, metric: str) -> Interval:
         return {"rmse": self.rmse, "mae": self.mae}[metric]
@@ -54,7 +59,22 @@ def score(truth: Truth, estimates: Array, baseline: Array, sex: str = EVERYONE) 
         error(baseline_errors, "rmse"),
         error(baseline_errors, "mae"),
         scored.sex_source,
+        *correlations(estimates[rows], scored.values),
+        scored.within_range(estimates[rows]),
+        scored.within_range(baseline[rows]),
     )
+
+
+def correlations(estimates: Array, values: Array) -> tuple[float, float]:
+    """Pearson's, and the concordance correlation, which also counts errors of offset and scale."""
+    if not np.ptp(values):
+        return math.nan, math.nan
+    # Rounding in a mean over a speaker's utterances must not pass for variation.
+    if np.ptp(estimates) <= 1e-9 * np.abs(estimates).max():
+        return math.nan, 0.0
+    (ours, shared), (_, theirs) = np.cov(estimates, values, bias=True).tolist()
+    offset = float(estimates.mean() - values.mean())
+    return shared / math.sqrt(ours * theirs), 2 * shared / (ours + theirs + offset**2)
 
 
 def compare(

@@ -1,5 +1,6 @@
 """A data directory's labels as rows, which any system's estimates can be lined up with."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -25,13 +26,17 @@ class Truth:
     people: Array  # a number for each person: what is resampled
     sexes: Array  # m, f, or `all` where it is not known
     sex_given: Array  # false where it was estimated, or is not known
+    ranges: Array  # (N, 2): the ends, where the value is the midpoint of a range; else NaN
 
     @classmethod
     def of(cls, data: DataDir, target: str, level: str) -> "Truth":
         """A speaker whose label varies by utterance has the mean of those labels."""
         labels = data.labels(target)
+        ranges = data.ranges(target).items()
+        lows, highs = {utt: r.low for utt, r in ranges}, {utt: r.high for utt, r in ranges}
         if level == "spk":
-            labels = speaker_means(labels, data.utt2spk)
+            labels, lows, highs = (speaker_means(x, data.utt2spk) for x in (labels, lows, highs))
+        ends = [(lows.get(key, math.nan), highs.get(key, math.nan)) for key in labels]
         speakers = [data.utt2spk[key] for key in labels] if level == "utt" else list(labels)
         given = data.spk2gender
         tables = Tables()
@@ -43,6 +48,7 @@ class Truth:
             np.unique([person[speaker] for speaker in speakers], return_inverse=True)[1],
             np.array([given.get(speaker, data.spk2cohort[speaker]) for speaker in speakers], str),
             np.array([speaker in given for speaker in speakers], bool),
+            np.array(ends, float).reshape(-1, 2),
         )
 
     def __len__(self) -> int:
@@ -59,6 +65,13 @@ class Truth:
         """(N,): true for the rows of this sex (or `all`) that have every one of `estimates`."""
         of_sex = (self.sexes == sex) | (sex == EVERYONE)
         return np.all([of_sex, *(~np.isnan(each) for each in estimates)], axis=0)
+
+    def within_range(self, estimates: Array) -> float:
+        """The share of (N,) estimates that lie in their row's range. NaN if no row has one."""
+        (low, high), ranged = self.ranges.T, ~np.isnan(self.ranges[:, 0])
+        if not ranged.any() or np.isnan(estimates[ranged]).any():
+            return math.nan
+        return float(((low <= estimates) & (estimates <= high))[ranged].mean())
 
     @property
     def cohorts(self) -> list[str]:

@@ -4,6 +4,8 @@ import re
 import pytest
 from references import ROOT, call, need, rows_of
 
+from spkprofile.evaluation.report.figures import drawn
+from spkprofile.evaluation.report.parts import Figure
 from spkprofile.kaldi.tables import write_table
 
 ODD = "<b>&x_1"
@@ -52,6 +54,28 @@ def test_the_demos_page_is_whole_and_needs_no_other_file(demo_run):
     ]
     assert page.count("<img") == len(list(folder.glob("*.pdf"))) == len(list(folder.glob("*.png")))
     assert {p.stem for p in folder.glob("*.tsv")} == {p.stem for p in folder.glob("*.tex")}
+
+
+def test_the_page_opens_with_every_systems_error_and_names_the_exported_one(demo_run):
+    page = (demo_run / "exp/report.html").read_text("utf-8")
+    assert re.search(r"<main>\s*<h2.*?</h2>\s*<section>\s*<figure class=.plot.>\s*<img", page)
+    assert page.index("overview_age.pdf") < page.index("<table")
+    assert re.search(
+        "exported model, exp/model, is the system combined, which stacks .*voice", page
+    )
+
+
+@pytest.mark.parametrize("labels", [("men", "women", "25% dropped", "50% dropped"), ["W" * 14] * 3])
+def test_no_legend_is_clipped(labels):
+    def draw(axes):
+        for number, label in enumerate(labels):
+            axes.plot([0, number], label=f"{label}{number}")
+
+    canvas = drawn(Figure("a", "", draw), synthetic=False)
+    canvas.draw_without_rendering()
+    box = canvas.legends[0].get_window_extent()
+    assert len(canvas.legends[0].texts) == len(labels)
+    assert 0 <= box.x0 < box.x1 <= canvas.bbox.width
 
 
 def test_an_odd_id_stays_text_in_the_page(own_tables, tmp_path):

@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from spkprofile.evaluation.bootstrap import error_interval, paired_difference
+from spkprofile.kaldi.tables import write_table
 
 METRICS = {"rmse": root_mean_squared_error, "mae": mean_absolute_error}
 
@@ -22,7 +23,14 @@ def recomputed(work, name, system, target, sex, level):
     estimates = table(work / "exp" / system / name / f"{level}2{target}")
     keys = [key for key in estimates if key in speaker and sex in ("all", sexes[speaker[key]])]
     pairs = [float(labels[speaker[key]]) for key in keys], [float(estimates[key]) for key in keys]
-    return {"n": len(keys)} | {name: metric(*pairs) for name, metric in METRICS.items()}
+    if len(set(pairs[0])) > 1 and np.ptp(pairs[1]) > 1e-6:
+        r, (ours, theirs) = stats.pearsonr(*pairs).statistic, np.std(pairs, axis=1)
+        # Lin's own form: r, times a factor for the shifts of scale and location.
+        shift = np.diff(np.mean(pairs, axis=1)).item() / np.sqrt(ours * theirs)
+        found = {"r": r, "ccc": r * 2 / (ours / theirs + theirs / ours + shift**2)}
+    else:
+        found = {}
+    return found | {"n": len(keys)} | {name: metric(*pairs) for name, metric in METRICS.items()}
 
 
 def test_every_row_of_the_results(demo_run):
@@ -32,7 +40,9 @@ def test_every_row_of_the_results(demo_run):
         expected = recomputed(
             demo_run, *(row[k] for k in ("set", "system", "target", "sex", "level"))
         )
-        assert {key: float(row[key]) for key in expected} == pytest.approx(expected, rel=1e-5)
+        assert {key: float(row[key]) for key in expected} == pytest.approx(
+            expected, rel=1e-5, abs=1e-6
+        )
 
 
 def test_the_reports_tables(demo_run):
@@ -67,6 +77,28 @@ def test_intervals_resample_speakers_not_utterances():
     theirs = stats.bootstrap([np.abs(errors)], np.mean, method="percentile", random_state=0)
     ours = error_interval(errors.repeat(10), np.arange(80).repeat(10), "mae")
     assert ours[1:] == pytest.approx(tuple(theirs.confidence_interval), abs=0.06)
+
+
+@pytest.mark.parametrize(("speakers", "given"), [(2, False), (4, False), (5, True)])
+def test_an_interval_needs_five_speakers(speakers, given):
+    errors = np.random.default_rng(0).normal(0, 5, 20 * speakers)
+    interval = error_interval(errors, np.arange(speakers).repeat(20), "rmse")
+    assert (interval.low < interval.value < interval.high) == given
+
+
+def test_labels_that_are_ranges_are_also_scored_by_containment(tmp_path):
+    ages = {"a": 25, "b": 35, "c": 45, "d": 61}
+    write_table(tmp_path / "data/test/utt2spk", {name: name for name in ages})
+    write_table(tmp_path / "data/test/spk2age", ages)
+    ranges = {name: f"{ages[name] - 5} {ages[name] + 5}" for name in "abc"}
+    write_table(tmp_path / "data/test/spk2age_range", ranges)
+    write_table(tmp_path / "exp/mine/test/utt2age", {"a": 29, "b": 41, "c": 40, "d": 61})
+    write_table(tmp_path / "exp/mean/test/utt2age", dict.fromkeys(ages, 36))
+    said = call(ROOT / "steps/score.py", "data", "exp", cwd=tmp_path).stdout
+    assert "midpoints of ranges" in said and "67%" in said
+    mean, _, mine, _ = rows_of((tmp_path / "exp/results.tsv").read_text())
+    assert (mine["within_range"], mine["mean_within_range"]) == ("0.666667", "0.333333")
+    assert (mean["r"], mean["ccc"]) == ("", "0")
 
 
 def test_pairing_finds_a_small_steady_gain_and_not_a_chance_one():

@@ -4,11 +4,23 @@ from collections.abc import Iterator
 from itertools import product
 
 from spkprofile.evaluation.experiment import OUT_OF_FOLD, Experiment
-from spkprofile.evaluation.report.parts import LEVEL_NAMES, Column, Part, Row, Table, Text, absent
+from spkprofile.evaluation.report import overview
+from spkprofile.evaluation.report.parts import (
+    LEVEL_NAMES,
+    Column,
+    Part,
+    Row,
+    Table,
+    Text,
+    absent,
+    set_name,
+)
 from spkprofile.evaluation.scores import BASELINE, USUAL_METRIC
 from spkprofile.kaldi.datadir import EVERYONE
+from spkprofile.runner.fingerprints import records
 from spkprofile.text import some_of
 
+EXPORTED, MANIFEST, COMBINED = "model", "model.json", "combined"
 VERDICTS = {
     "better": "That is more than chance",
     "worse": "That is worse than using no audio, by more than chance",
@@ -23,6 +35,7 @@ COLUMNS = (
 
 
 def section(experiment: Experiment) -> Iterator[Part]:
+    yield from overview.figures(experiment)
     rows: list[Row] = []
     for target in experiment.targets:
         if not (system := experiment.best_system(target)):
@@ -38,6 +51,7 @@ def section(experiment: Experiment) -> Iterator[Part]:
                 sentences.append(compared[1])
         opening = f"For {target}, the best system on the training folds is {system}."
         yield Text(" ".join([opening, *sentences[:1]]), "answer")
+    yield _exported(experiment)
     if rows:
         caption = (
             f"The chosen systems beside {BASELINE}, which is the training mean of the speaker's sex"
@@ -64,17 +78,46 @@ def _compared(
     )
     covered = f" ({score.n:,} of {score.labelled:,})" if score.n < score.labelled else ""
     sentence = (
-        f"On {name}, its {measure}{covered} is {difference.first:.2f}{unit}, against"
-        f" {difference.second:.2f}{unit} for {BASELINE}. {VERDICTS[difference.verdict]}."
+        f"On {set_name(name)}, its {measure}{covered} is {difference.first:.2f}{unit},"
+        f" against {difference.second:.2f}{unit} for {BASELINE}. {VERDICTS[difference.verdict]}."
     )
     return row, sentence
+
+
+def _exported(experiment: Experiment) -> Text:
+    folder = (experiment.exp / EXPORTED).resolve()
+    if not ((folder / MANIFEST).exists() and experiment.is_current(folder / MANIFEST)):
+        return Text("No model was exported: that is the work of stage 11.")
+    exports = (r for r in records(experiment.exp) if f"{EXPORTED}/{MANIFEST}" in r.outputs)
+    read = {record.input_path(name) for record in exports for name in record.inputs}
+    members = [
+        system
+        for system in experiment.systems(OUT_OF_FOLD)
+        if system not in (COMBINED, BASELINE)
+        and any(path.is_relative_to(folder.with_name(system) / "model") for path in read)
+    ]
+    text = f"The exported model, {experiment.exp.name}/{EXPORTED}, is the system {COMBINED}"
+    text += f", which stacks {', '.join(members)}." if members else "."
+    best = {target: experiment.best_system(target) for target in experiment.targets}
+    if others := [
+        f"{system} for {t}" for t, system in best.items() if system not in (COMBINED, None)
+    ]:
+        text += f" Its errors are not those of {' or '.join(others)}."
+    return Text(text, "answer")
 
 
 def _how_chosen(experiment: Experiment) -> str:
     text = (
         "The choice is by RMSE over the training utterances, each estimated by models that did not"
-        " see its speaker. No test speaker plays a part in it."
+        " see its speaker."
     )
+    if experiment.main_sets[0] == OUT_OF_FOLD:
+        text += (
+            " There is no test set, so the same folds chose this system and its settings, and its"
+            " score flatters it a little."
+        )
+    else:
+        text += " No test speaker plays a part in it."
     tested = experiment.systems(experiment.main_sets[0])
     if others := [each for each in tested if each not in experiment.systems(OUT_OF_FOLD)]:
         text += f" Not eligible, having no out-of-fold estimates: {some_of(others, 10)}."

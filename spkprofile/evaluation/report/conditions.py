@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spkprofile.corpora.conditions import NOISE, SHORT, TELEPHONE, Condition
-from spkprofile.evaluation.bootstrap import Interval, error_interval
+from spkprofile.evaluation.bootstrap import Interval
 from spkprofile.evaluation.experiment import Experiment
 from spkprofile.evaluation.report.figures import REFERENCE, SERIES
 from spkprofile.evaluation.report.parts import SEX_NAMES, Column, Figure, Part, Table, absent
@@ -18,6 +18,7 @@ from spkprofile.evaluation.scores import BASELINE
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+TICKS = {TELEPHONE: "phone", "recorded_noise": "recorded"}
 Curves = Mapping[str, Mapping[str, Sequence[Interval | None]]]  # by system, sex, then condition
 
 
@@ -33,10 +34,10 @@ class Sweep:
 
 
 def duration(experiment: Experiment, systems: Sequence[str]) -> Iterator[Part]:
-    if not (copies := _copies(experiment, SHORT)):
+    if not (copies := [copy for copy in _copies(experiment) if copy.kind == SHORT]):
         yield absent("Figs. 2 and 3", "no shortened copy of the test set has current estimates")
         return
-    sets = {copy.name: f"{copy.amount:g}" for copy in copies} | {copies[0].source: "whole"}
+    sets = {copy.name: f"{copy.amount:g}" for copy in copies} | {experiment.main_sets[0]: "whole"}
     about = (
         "After Figs. 2 and 3: error against seconds of speech (a shorter utterance stays whole)."
     )
@@ -45,25 +46,26 @@ def duration(experiment: Experiment, systems: Sequence[str]) -> Iterator[Part]:
 
 
 def robustness(experiment: Experiment) -> Iterator[Part]:
-    noisy, telephone = _copies(experiment, NOISE)[::-1], _copies(experiment, TELEPHONE)
-    if not (copies := noisy + telephone):
+    copies = [copy for copy in _copies(experiment) if copy.kind != SHORT]
+    if not copies:
         why = "it is an option that needs audio: run with --robustness"
         yield absent("Error under noise and through a telephone band", why)
         return
-    sets = {copies[0].source: "clean"} | {copy.name: f"{copy.amount:g} dB" for copy in noisy}
-    sets |= {copy.name: "phone" for copy in telephone}
+    noisy = {copy.name: f"{copy.amount:g} dB" for copy in copies[::-1] if copy.kind == NOISE}
+    others = {copy.name: TICKS.get(copy.kind, copy.kind) for copy in copies if copy.kind != NOISE}
+    sets = {experiment.main_sets[0]: "clean"} | noisy | others
     about = (
-        "Error with white noise added, and through a telephone band (300 to 3,400 Hz). Phone times"
-        " that the corpus supplies are used in every condition."
+        "Error with white noise added, through a telephone band (300 to 3,400 Hz), and under other"
+        " degradations. Phone times that the corpus supplies are used in every condition."
     )
-    sweep = Sweep("robustness", about, "SNR, or channel", sets, 1 + len(noisy))
+    sweep = Sweep("robustness", about, "SNR, or condition", sets, 1 + len(noisy))
     yield from _parts(experiment, sweep, ["dnn_var_pred", "mftr", "fusion"])
 
 
-def _copies(experiment: Experiment, kind: str) -> list[Condition]:
+def _copies(experiment: Experiment) -> list[Condition]:
     made = ((name, Condition.of(experiment.dirs[name])) for name in experiment.sets)
-    wanted = (experiment.main_sets[0], kind)
-    copies = [c for name, c in made if c and (c.source, c.kind, c.name) == (*wanted, name)]
+    source = experiment.dirs[experiment.main_sets[0]].name
+    copies = [copy for name, copy in made if copy and (copy.source, copy.name) == (source, name)]
     return sorted(copies, key=lambda copy: copy.amount)
 
 
@@ -97,14 +99,11 @@ def _curves(experiment: Experiment, sweep: Sweep, target: str) -> Curves:
     kept = {n: np.array([k in shared for k in t.keys.tolist()], bool) for n, t in truths.items()}
     sexes = next(truths[name][kept[name]].cohorts for name in sweep.sets)
 
-    def rmse(system: str, sex: str, name: str) -> Interval | None:
-        truth, estimates = truths[name], experiment.completed(name, system, target)
-        rows = kept[name] & truth.rows(sex, estimates)
-        errors = (estimates - truth.values)[rows]
-        return error_interval(errors, truth.people[rows], "rmse") if rows.any() else None
-
     curves = {
-        system: {sex: [rmse(system, sex, name) for name in sweep.sets] for sex in sexes}
+        system: {
+            sex: [experiment.completed_rmse(n, system, target, kept[n], sex) for n in kept]
+            for sex in sexes
+        }
         for system in experiment.systems(experiment.main_sets[0])
     }
     return {
@@ -127,6 +126,6 @@ def _draw(sweep: Sweep, curves: Curves, label: str, *panels: "Axes") -> None:
                 places[: sweep.joined], values[: sweep.joined], label=system, **styles[system]
             )
             axes.plot(places[sweep.joined :], values[sweep.joined :], ls="", **styles[system])
-        axes.set_xticks(places, ticks, rotation=45 if len("".join(ticks)) > 15 else 0)
+        axes.set_xticks(places, ticks, rotation=90 if len("".join(ticks)) > 15 else 0)
         axes.set(title=SEX_NAMES[sex], xlabel=sweep.axis)
     panels[0].set_ylabel(f"RMSE in {label}")

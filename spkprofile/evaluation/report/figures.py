@@ -37,26 +37,44 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def rendered(figure: Figure, synthetic: bool) -> dict[str, bytes]:
-    """By suffix. The legend goes under the panels, where it covers no data."""
+def _add_legend(canvas: Any) -> None:
+    """Under the panels, where it covers no data, in as few rows as fit the width."""
+    entries = {
+        label: handle
+        for axes in canvas.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    for rows in range(1, len(entries) + 1):
+        columns = -(-len(entries) // rows)
+        legend = canvas.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+        if columns == 1 or legend.get_window_extent().width <= canvas.bbox.width:
+            return
+        legend.remove()
+
+
+def drawn(figure: Figure, synthetic: bool) -> Any:
+    """A matplotlib figure, in whatever style is in force."""
     import matplotlib.figure
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    size, (rows, columns) = (INCHES[0], figure.height or INCHES[1]), figure.panels
+    canvas = matplotlib.figure.Figure(size, DOTS_AN_INCH, layout="constrained")
+    FigureCanvasAgg(canvas)
+    figure.draw(
+        *canvas.subplots(rows, columns, sharex=True, sharey=columns > 1, squeeze=False).flat
+    )
+    if synthetic:
+        canvas.suptitle("synthetic speech", x=0.99, ha="right", size=7, color=GREY)
+    _add_legend(canvas)
+    return canvas
+
+
+def rendered(figure: Figure, synthetic: bool) -> dict[str, bytes]:
+    """By suffix."""
     import matplotlib.style
 
     with matplotlib.style.context(["default", STYLE]):
-        canvas = matplotlib.figure.Figure(INCHES, DOTS_AN_INCH, layout="constrained")
-        rows, columns = figure.panels
-        panels = canvas.subplots(rows, columns, sharex=True, sharey=columns > 1, squeeze=False)
-        figure.draw(*panels.flat)
-        if synthetic:
-            canvas.suptitle("synthetic speech", x=0.99, ha="right", size=7, color=GREY)
-        entries = {
-            label: handle
-            for axes in panels.flat
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-        if entries:
-            across = len(entries) if sum(len(label) + 7 for label in entries) < 62 else 2
-            canvas.legend(entries.values(), entries, loc="outside lower center", ncols=across)
+        canvas = drawn(figure, synthetic)
         png, pdf = io.BytesIO(), io.BytesIO()
         canvas.savefig(png, format="png")
         canvas.set_layout_engine(None)  # laying out is half of the time, and is done

@@ -53,7 +53,7 @@ def write_report(experiment: Experiment, out: Path, jobs: Runner, log_path: Path
     folder, synthetic = out / FOLDER, experiment.synthetic
     folder.mkdir()
     for table in (part for part in parts if isinstance(part, Table)):
-        tables.write_as_tsv(folder / f"{table.name}.tsv", table, synthetic)
+        (folder / f"{table.name}.tsv").write_text(tables.as_tsv(table, synthetic), "utf-8")
         (folder / f"{table.name}.tex").write_text(tables.as_latex(table, synthetic), "utf-8")
 
     def render(share: Sequence[Figure]) -> dict[str, dict[str, bytes]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from spkprofile.evaluation.bootstrap import Interval
+from spkprofile.evaluation.experiment import OUT_OF_FOLD
 
 Cell = str | int | float | Interval | None
 Row = Sequence[Cell]
@@ -36,6 +37,7 @@ class Figure:
     caption: str
     draw: Callable[..., Any]  # takes one Axes a panel, and may run in another process
     panels: tuple[int, int] = (1, 1)  # rows, columns
+    height: float | None = None  # inches, if not the usual
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,7 @@ Part = Table | Figure | Text
 
 def absent(what: str, why: str) -> Text:
     return Text(f"{what}: not shown, since {why}.", "absent")
+
+
+def set_name(name: str) -> str:
+    return "the training folds" if name == OUT_OF_FOLD else name

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from spkprofile.evaluation.bootstrap import POWERS
 from spkprofile.evaluation.experiment import OUT_OF_FOLD, Experiment
 from spkprofile.evaluation.report.parts import (
@@ -14,6 +16,7 @@ from spkprofile.evaluation.report.parts import (
     Row,
     Table,
     absent,
+    set_name,
 )
 from spkprofile.evaluation.report.published import protocol_of
 from spkprofile.evaluation.scores import BASELINE
@@ -50,6 +53,9 @@ def _table(experiment: Experiment, name: str, target: str, level: str) -> Table 
     partial = any(score.n < score.labelled for score in overall.values())
     columns = [Column("system"), Column(LEVEL_NAMES[level])]
     columns += [Column(metric.upper(), SEX_NAMES[sex]) for sex, metric in cells]
+    ranged = not np.isnan(truth.ranges).all()
+    extras = ["r", "CCC", *["in range"] * ranged]
+    columns += [Column(text, SEX_NAMES[EVERYONE]) for text in extras]
     columns += [Column(metric.upper(), f"{BASELINE}, same rows") for metric in POWERS if partial]
 
     rows: list[Row] = []
@@ -58,19 +64,24 @@ def _table(experiment: Experiment, name: str, target: str, level: str) -> Table 
         for sex, metric in cells:
             of_sex = experiment.score(name, system, target, level, sex)
             row.append(of_sex.error(metric) if of_sex else None)
+        row += [score.r, score.ccc, score.within_range][: len(extras)]
         rows.append(row + [score.baseline(metric) for metric in POWERS if partial])
 
-    where = "the training folds" if name == OUT_OF_FOLD else name
     caption = (
-        f"Error in {experiment.label(target)} on {where}, over {len(truth):,} {LEVEL_NAMES[level]},"
-        f" with 95% intervals. {SEX_SOURCES[truth.sex_source]}"
+        f"Error in {experiment.label(target)} on {set_name(name)}, over {len(truth):,}"
+        f" {LEVEL_NAMES[level]}, with 95% intervals. {SEX_SOURCES[truth.sex_source]}"
     )
+    if ranged:
+        caption += (
+            " Where a label is a range, errors are against its midpoint, and the share of"
+            " estimates inside it is given."
+        )
     published: list[Row] = []
     if protocol := protocol_of(experiment, name, level):
         caption += f" {protocol.remark}"
         for method, figures in protocol.figures().items():
             values = [figures.get((target, s)) if m == protocol.metric else None for s, m in cells]
             if any(values):
-                published.append([method, None, *values, *(None for _ in POWERS if partial)])
+                published.append([method, None, *values, *[None] * (len(columns) - len(cells) - 2)])
     folded = name not in experiment.main_sets
     return Table(f"systems_{name}_{target}_{level}", caption, columns, rows, published, folded)

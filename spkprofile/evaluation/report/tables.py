@@ -1,15 +1,18 @@
 """A table's cells as text, and the table as TSV and as LaTeX."""
 
+import io
 import math
 import re
+import textwrap
 from collections.abc import Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
+
+from tabulate import tabulate
 
 from spkprofile.evaluation.bootstrap import Interval
 from spkprofile.evaluation.report.parts import SYNTHETIC, Cell, Column, Row, Table
-from spkprofile.evaluation.tsv import write_tsv
+from spkprofile.evaluation.tsv import tsv_writer
 
 PUBLISHED = "Published, not measured here"
 NO_VALUE = "–"
@@ -63,7 +66,18 @@ def text_widths(table: Table) -> list[int]:
     return [max(len(cell) if isinstance(cell, str) else 0 for cell in cells) for cells in columns]
 
 
-def write_as_tsv(path: Path, table: Table, synthetic: bool) -> None:
+def _caption(table: Table, synthetic: bool) -> str:
+    return f"{table.caption} {SYNTHETIC}" if synthetic else table.caption
+
+
+def as_text(table: Table, synthetic: bool) -> str:
+    header = [f"{column.group} {column.name}".strip() for column in table.columns]
+    rows = [[" ".join(cell).strip() for cell in shown(row, table.columns)] for row in table.rows]
+    grid = tabulate(rows, header, "simple", disable_numparse=True)
+    return f"{textwrap.fill(_caption(table, synthetic), 100)}\n\n{grid}\n"
+
+
+def as_tsv(table: Table, synthetic: bool) -> str:
     """An interval takes three columns. A last one marks rows that are synthetic or published."""
     rows = [*table.rows, *table.published]
     header: list[str] = []
@@ -81,7 +95,9 @@ def write_as_tsv(path: Path, table: Table, synthetic: bool) -> None:
         ours = "synthetic" if synthetic else "measured"
         header.append("origin")
         columns.append([ours] * len(table.rows) + ["published"] * len(table.published))
-    write_tsv(path, header, zip(*columns, strict=True))
+    text = io.StringIO()
+    tsv_writer(text, header)(zip(*columns, strict=True))
+    return text.getvalue()
 
 
 def latex_escaped(text: str) -> str:
@@ -100,12 +116,11 @@ def as_latex(table: Table, synthetic: bool) -> str:
         r"p{0.5\linewidth}" if width > WRAPPED_OVER else "l" if width else "r"
         for width in text_widths(table)
     )
-    caption = f"{table.caption} {SYNTHETIC}" if synthetic else table.caption
     lines = [
         LATEX_HEADING,
         r"\begin{table*}",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{latex_escaped(caption)}}}",
+        rf"\caption{{{latex_escaped(_caption(table, synthetic))}}}",
         rf"\label{{tab:{re.sub(r'[^A-Za-z0-9]', '-', table.name)}}}",
         rf"\begin{{tabular}}{{{layout}}}",
         r"\toprule",
@@ -134,3 +149,6 @@ def _latex_cell(cell: Shown) -> str:
     return (
         rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{cell.text}\\{{\tiny {cell.interval}}}\end{{tabular}}"
     )
+
+
+FORMATS = {"text": as_text, "tsv": as_tsv, "latex": as_latex}

@@ -56,6 +56,7 @@ def _draw_joint_net(curves: Mapping[str, Array], units: str, axes: "Axes") -> No
     for sex, curve in curves.items():
         (epochs, training, stopping), name = curve.T, SEX_NAMES[sex]
         axes.plot(epochs, training, ":", mfc="white", label=f"{name}, training", **BY_SEX[sex])
-        axes.plot(epochs, stopping, label=f"{name}, held out", **BY_SEX[sex])
+        if not np.isnan(stopping).all():
+            axes.plot(epochs, stopping, label=f"{name}, held out", **BY_SEX[sex])
     axes.set(xlabel="epoch", ylabel=f"mean squared error ({units})")
     axes.locator_params("x", integer=True, min_n_ticks=1)

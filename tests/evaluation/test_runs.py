@@ -1,0 +1,66 @@
+"""utils/compare_runs.py, on runs whose errors are known."""
+
+import numpy as np
+import pytest
+from references import ROOT, call, rows_of
+
+from spkprofile.kaldi.tables import write_table
+from spkprofile.runner.fingerprints import Step
+
+ERRORS = np.random.default_rng(0).normal(0, 1, 30)
+ERRORS /= np.sqrt(np.mean(ERRORS**2))
+
+
+def make_run(work, rmse, size, seed, prefix="s"):
+    ages = {f"{prefix}{n:02}": 20 + n for n in range(len(ERRORS))}
+    write_table(work / "data/test/utt2spk", {name: name for name in ages})
+    write_table(work / "data/test/spk2age", ages)
+    settings = {"ubm": {"num_gauss": size, "num_iters": 3}, "seed": seed}
+    with Step("train", work / "exp/svr", [], settings).staging() as out:
+        estimates = dict(zip(ages, [*ages.values()] + rmse * ERRORS, strict=True))
+        write_table(out / "test/utt2age", estimates)
+    return work
+
+
+def compared(*arguments, **options):
+    return call(ROOT / "utils/compare_runs.py", *arguments, **options)
+
+
+@pytest.fixture
+def runs(tmp_path):
+    plan = {"a_0": (6, 8, 0), "a_1": (8, 8, 1), "b_0": (3, 16, 0), "b_1": (3, 16, 1)}
+    return [make_run(tmp_path / name, *each) for name, each in plan.items()]
+
+
+def test_each_run_is_paired_with_the_first_where_they_share_speakers(runs, tmp_path):
+    other = make_run(tmp_path / "=other", 1, 8, 0, prefix="t")
+    rows = rows_of(compared(*runs, other, "--format=tsv").stdout)
+    assert [name for name in rows[0] if "." in name] == ["ubm.num-gauss"]
+    assert [
+        (row["run"], row["seed"], row["RMSE"], row["gain"], row["verdict"]) for row in rows
+    ] == [
+        ("a_0", "0", "6", "", ""),
+        ("a_1", "1", "8", "-2", "worse"),
+        ("b_0", "0", "3", "3", "better"),
+        ("b_1", "1", "3", "3", "better"),
+        ("'=other", "0", "1", "", "other speakers"),
+    ]
+
+
+def test_runs_that_differ_only_in_seed_give_a_mean_and_a_spread(runs, tmp_path):
+    other = make_run(tmp_path / "other", 1, 8, 2, prefix="t")
+    rows = rows_of(compared(*runs, other, "--table=seeds", "--format=tsv").stdout)
+    assert [(row["ubm.num-gauss"], row["seeds"], row["RMSE"]) for row in rows] == [
+        ("8", "2", "7"),
+        ("16", "2", "3"),
+        ("8", "1", "1"),
+    ]
+    assert float(rows[0]["sd"]) == pytest.approx(2**0.5, abs=1e-4)
+    assert float(rows[1]["gain"]) == pytest.approx(50**0.5 - 3, abs=1e-4)
+    assert compared(*runs, "--format=latex").stdout.count(r"\begin{table*}") == 2
+    assert "a_1" in compared(*runs).stdout
+
+
+def test_what_cannot_be_compared_is_named(runs, tmp_path):
+    assert "only for svr" in compared(*runs, "--systems=svm", ok=False).stderr
+    assert "no such directory" in compared(runs[0], tmp_path, ok=False).stderr
