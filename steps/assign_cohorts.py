@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Write spk2cohort, which says whose models each speaker gets: m, f or all.
 
-A speaker missing from spk2gender gets a sex estimated from the features. Where too few training
-speakers have one to learn from, everyone is in the cohort `all`.
+A speaker missing from spk2gender gets a sex estimated from the voice. Where too few training
+speakers have one to learn from, everyone is in the sex group `all`.
 """
 
 from functools import partial
@@ -27,7 +27,9 @@ def main() -> None:
         files = [each / table for each in (train, data) for table in ("utt2spk", "spk2gender")]
         all_known = known_sexes(data).keys() == set(data.utt2spk.values())
         if not all_known:
-            files += [*FrameTable.files(train), *FrameTable.files(data)]
+            files += [
+                path for d in (train, data) for path in (*FrameTable.files(d), *d.audio_files())
+            ]
         step = Step("cohorts", data.path, files, products=["spk2cohort"])
         if step.due():
             with step.staging() as out:

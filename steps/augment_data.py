@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Copy a training directory, and add short, noisy and telephone-band copies of some utterances.
+"""Copy a training directory, and add short and degraded copies of some of its speech.
 
 steps/augment_data.py data/train data/train_augmented
 """
@@ -7,7 +7,7 @@ steps/augment_data.py data/train data/train_augmented
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
-from spkprofile.corpora.augment import AugmentOptions, augment
+from spkprofile.corpora.copies import AugmentOptions, augment
 from spkprofile.kaldi.datadir import DataDir
 
 
@@ -15,11 +15,15 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_argument("data", help="the training directory")
     parser.add_argument("out", type=Path, help="the data directory to write")
+    parser.add_argument(
+        "--noise", type=Path, action="append", default=[], metavar="DIR", help="noises or music"
+    )
     parser.add_jobs()
     parser.add_seed()
     parser.add_settings(AugmentOptions())
     args = parser.parse_args()
-    augment(DataDir(args.data), args.out, settings(args, AugmentOptions()), args.seed, runner(args))
+    options = settings(args, AugmentOptions())
+    augment(DataDir(args.data), args.out, options, args.noise, args.seed, runner(args))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,10 @@ def main() -> None:
         help="a combined system, and the data directory that it was trained on",
     )
     add(
-        "--features", type=Path, metavar="DIR", help="the directory with the MFCCs (default: TRAIN)"
+        "--features",
+        type=DataDir,
+        metavar="DIR",
+        help="the directory with the MFCCs (default: TRAIN)",
     )
     add("--rules", type=Path, metavar="JSON", help="further cases in which to give no estimate")
     add("--remarks", type=Path, metavar="FILE", help="Markdown for the card")
@@ -60,7 +63,7 @@ def main() -> None:
         raise UserError(f"Each target needs exactly one part, and these give {' '.join(targets)}.")
     rules = read_rules(args.rules, targets) if args.rules else []
 
-    files = [source for part in parts for _, source in part.files(args.features)]
+    files = [source for part in parts for source in part.files(args.features)]
     files += [path for p in parts for path in (p.system / "oof", p.train.path.parent / "corpus")]
     files += [path for data in sets for path in (*data.audio_files(), *data.label_files(targets))]
     files += [args.remarks] if args.remarks else []

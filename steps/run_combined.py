@@ -11,10 +11,10 @@ from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.systems.both_sexes import run_on_both_sexes
 from spkprofile.systems.combined import Combined, CombinedOptions, StackOptions
 from spkprofile.systems.driver import Driver
-from spkprofile.systems.members import MEMBERS, MemberTables, members_at_hand
+from spkprofile.systems.members import MemberTables, members_at_hand
+from spkprofile.systems.registry import stackable
 from spkprofile.targets import targets_beside
 
 
@@ -22,9 +22,11 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_system()
     parser.add_argument("--augmented", type=Path, help="TRAIN with its degraded copies, if any")
-    optional = [name for name in MEMBERS if name != "voice"]  # which says how much speech there is
     parser.add_argument(
-        "--without", action="append", default=[], choices=optional, help="a system to leave out"
+        "--without", action="append", default=[], choices=stackable(), help="a system to leave out"
+    )
+    parser.add_argument(
+        "--also", action="append", default=[], metavar="NAME", help="a system on further embeddings"
     )
     parser.add_settings(StackOptions())
     args = parser.parse_args()
@@ -33,7 +35,10 @@ def main() -> None:
         DataDir(args.train),
         DataDir(args.augmented or args.train),
     )
-    members = members_at_hand(exp, train, [name for name in MEMBERS if name not in args.without])
+    wanted = dict.fromkeys(
+        [*(name for name in stackable() if name not in args.without), *args.also]
+    )
+    members = members_at_hand(exp, train, list(wanted))
     targets = targets_beside(train.path, args.targets)
     options = CombinedOptions(
         **asdict(settings(args, StackOptions())),
@@ -42,9 +47,15 @@ def main() -> None:
         lowest=tuple(target.low for target in targets),
         highest=tuple(target.high for target in targets),
     )
-    inputs = MemberTables(exp, members, args.targets, train, augmented.name).inputs()
-    driver = Driver(Combined(options), inputs, args.out, args.targets, runner(args))
-    run_on_both_sexes(driver, augmented, [DataDir(path) for path in args.tests])
+    tables = MemberTables(exp, members, args.targets, train, augmented.name)
+    Driver(
+        Combined(options),
+        tables.estimates(),
+        args.out,
+        args.targets,
+        runner(args),
+        facts=tables.facts(),
+    ).run(augmented.path, args.tests)
 
 
 if __name__ == "__main__":

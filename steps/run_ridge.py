@@ -8,7 +8,6 @@ from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.systems.both_sexes import run_on_both_sexes
 from spkprofile.systems.driver import Driver, Inputs
 from spkprofile.systems.ridge import Ridge, RidgeOptions
 
@@ -21,10 +20,11 @@ def main() -> None:
     parser.add_settings(RidgeOptions())
     args = parser.parse_args()
     system, inputs = Ridge(settings(args, RidgeOptions())), Inputs.scp(args.folder, args.table)
-    # Vectors that were supplied do not exist for the shortened and noisy copies of a test set.
-    tests = [data for data in map(DataDir, args.tests) if (args.folder / data.name).exists()]
-    driver = Driver(system, inputs, args.out, args.targets, runner(args))
-    run_on_both_sexes(driver, DataDir(args.train), tests)
+    # Vectors that were supplied have no facts, and do not exist for the copies of a test set.
+    tests = [path for path in args.tests if (args.folder / DataDir(path).name).exists()]
+    facts = Inputs.scp(args.folder, "facts.scp")
+    known = facts if all(path.exists() for path in facts.files(DataDir(args.train))) else None
+    Driver(system, inputs, args.out, args.targets, runner(args), facts=known).run(args.train, tests)
 
 
 if __name__ == "__main__":

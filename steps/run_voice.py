@@ -3,20 +3,20 @@
 
 steps/run_voice.py exp/voice exp data/train data/test
 
-It writes OUT/voice, OUT/supervector, OUT/spotted_vowels and OUT/sex.
+It writes a folder for each, such as OUT/voice and OUT/supervector, and OUT/sex.
 """
 
 import logging
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
+from spkprofile.extractors.voice import VoiceStatistics
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.systems.base import System
-from spkprofile.systems.both_sexes import Origins, run_on_both_sexes
 from spkprofile.systems.driver import Driver, Inputs
-from spkprofile.systems.ridge import Ridge, RidgeOptions, Voice, VoiceOptions
-from spkprofile.systems.sex import FEMALE, Sex, SexLabelled, can_learn_sex
-from spkprofile.systems.vowel_ridge import VowelRidge
+from spkprofile.systems.registry import SEX, member, of_shared_pass
+from spkprofile.systems.ridge import VoiceOptions
+from spkprofile.systems.sex import FEMALE, Sex, can_learn_sex
 
 log = logging.getLogger("spkprofile.run_voice")
 
@@ -25,26 +25,25 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_argument("folder", type=Path, help="what steps/make_voice.py wrote")
     parser.add_system()
+    parser.add_argument(
+        "--without", action="append", default=[], metavar="SYSTEM", help="one not to train"
+    )
     parser.add_settings(VoiceOptions())
     args = parser.parse_args()
-    options = settings(args, VoiceOptions())
-    train, tests = DataDir(args.train), [DataDir(path) for path in args.tests]
+    options, facts = settings(args, VoiceOptions()), Inputs.scp(args.folder, "facts.scp")
 
-    def driver(system: System, table: str, name: str, targets: list[str] = args.targets) -> Driver:
-        inputs = Inputs.scp(args.folder, f"{table}.scp")
-        return Driver(system, inputs, args.out / name, targets, runner(args))
+    def driver(system: System, reads: str, name: str, targets: list[str]) -> Driver:
+        inputs = Inputs.scp(args.folder, f"{reads}.scp")
+        return Driver(system, inputs, args.out / name, targets, runner(args), facts=facts)
 
-    run_on_both_sexes(driver(Voice(options, args.seed), "voice", "voice"), train, tests)
-    ridge = Ridge(RidgeOptions(copy_weight=options.copy_weight, corpus_guard=options.corpus_guard))
-    run_on_both_sexes(driver(ridge, "supervector", "supervector"), train, tests)
-    if (args.folder / train.name / "vowels.scp").exists():
-        driver(VowelRidge(), "vowels", "spotted_vowels").run(args.train, args.tests)
-    if can_learn_sex(train):
-        sex = Sex(seed=args.seed)
-        sex.origins = Origins.of(train)
-        driver(sex, "voice", "sex", [FEMALE]).train(SexLabelled(args.train))
+    if can_learn_sex(DataDir(args.train)):
+        driver(Sex(seed=args.seed), VoiceStatistics.name, SEX, [FEMALE]).train(DataDir(args.train))
     else:
         log.info("Too few speakers of each sex are labelled, so the model will not estimate sex.")
+    for name in (name for name in of_shared_pass() if name not in args.without):
+        kind, _, reads = member(name)
+        system = kind(options if kind.Options is type(options) else None, args.seed)
+        driver(system, reads, name, args.targets).run(args.train, args.tests)
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.cli.step import Parser, run
 from spkprofile.errors import UserError
 from spkprofile.extractors.vowels import ALIGNMENTS, CORPUS_CTM, aligned
+from spkprofile.extractors.voice import SpeechFacts
 from spkprofile.features.formants import FormantOptions, track_formants
 from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.phones import VOWELS, Phone, read_ctm, vowels_among
-from spkprofile.features.speech import facts
 from spkprofile.features.spotter import RATE, SHIPPED, Spotter
 from spkprofile.features.vowel_table import read_vowel_table
 from spkprofile.features.vowels import PAPER_VOWELS
@@ -138,7 +138,7 @@ def score_table(args: Namespace) -> None:
                 np.ma.masked_equal(x[x[:, 0] == vowel, MEASURES], 0).mean(0) for x in (ours, theirs)
             )
             gaps.append(np.ma.abs(np.ma.divide(*means) - 1).filled(np.nan))
-        whole = facts(sum(measures["facts"][0] for measures in heard))
+        whole = np.array(SpeechFacts().facts(sum(measures["facts"][0] for measures in heard)))
         both = [[{"facts": whole, "vowels": tokens}] for tokens in (ours, theirs)]
         heights.append(np.ptp(part.ranges(both, [speaker[0].lower()] * 2)[0]))
     if not heights:

@@ -1,18 +1,20 @@
 #!/usr/bin/env python3
-"""Pool speechocean762 and the Speech Accent Archive. The TIMIT sample is the test set.
+"""Pool speechocean762, the accent archive and Common Voice. The TIMIT sample is the test set.
 
-CORPUS holds the folders speechocean762, accent_archive and timit_sample.
+CORPUS holds the folders speechocean762, accent_archive, common_voice and timit_sample.
 """
+
+from spkprofile.corpora.common_voice import prepare_common_voice
 
 from spkprofile.cli.prepare import corpus_parser
 from spkprofile.cli.step import run
 from spkprofile.corpora.accent_archive import prepare_accent_archive
 from spkprofile.corpora.corpus import About, Corpus
+from spkprofile.corpora.origins import CORPORA
 from spkprofile.corpora.speechocean762 import prepare_speechocean762
-from spkprofile.corpora.split import draw_test
+from spkprofile.corpora.split import FoldOptions, draw_test
 from spkprofile.corpora.timit import prepare_timit
 from spkprofile.kaldi.edit import combine
-from spkprofile.systems.both_sexes import CORPORA
 
 
 def main() -> None:
@@ -26,13 +28,16 @@ def main() -> None:
     args = parser.parse_args()
     sources = [
         prepare_speechocean762(args.corpus / "speechocean762"),
-        prepare_accent_archive(args.corpus / "accent_archive"),
+        prepare_accent_archive(args.corpus / "accent_archive", segment_seconds=0),
+        prepare_common_voice(args.corpus / "common_voice"),
     ]
     described = {
         field: "; ".join(f"{getattr(each.about, field)} ({each.about.name})" for each in sources)
         for field in ("licence", "languages", "credit")
     }
-    pooled = Corpus(About(" and ".join(each.about.name for each in sources), False, **described))
+    pooled = Corpus(About(", ".join(each.about.name for each in sources), False, **described))
+    # Only Common Voice has this table, so each of its speakers is scored without their language.
+    pooled.folds = FoldOptions(folds=10, group_by="language")
     training = {}
     for corpus in sources:
         name, sets = corpus.about.name, corpus.sets
@@ -41,7 +46,6 @@ def main() -> None:
         if args.hold_out == "true":
             pooled.sets[f"{name}_test"] = sets.pop("test")
         for part, tables in sets.items():
-            # The regressions use this to avoid learning which corpus a clip came from.
             tables[CORPORA] = dict.fromkeys(tables.spk2utt(), name)
             training[f"{name} {part}"] = tables
     pooled.sets["train"] = combine(training)

@@ -29,7 +29,7 @@ if stage 1 "MFCCs and voice activity"; then
   # Harder copies of the test set are just more data directories, which every system decodes.
   steps/shorten_data.py --config "$(conf shorten)" data/test
   if [[ $robustness ]]; then
-    steps/degrade_data.py "${jobs[@]}" --seed "$seed" data/test
+    steps/degrade_data.py "${jobs[@]}" --seed "$seed" "${noise[@]/#/--noise=}" data/test
     list_sets data/test.degraded
     ((${#tests[@]} == 0)) || steps/make_mfcc.py "${jobs[@]}" --config "$(conf mfcc)" \
       --vad-config "$(conf vad)" "${tests[@]}"
@@ -93,19 +93,25 @@ if stage 9 "Fusion of the regression and the classes"; then
   steps/run_fusion.py "${system[@]}" exp/mftr exp/gmm_hdbc exp/fusion data/train "${tests[@]}"
 fi
 
-if stage 10 "Pretrained encoder"; then
-  # Stages 10 and 11 also learn from short, noisy and telephone-band copies, so that their
-  # intervals hold for such audio.
+# Each kind of embedding is a system, named as in NAME=SCP.
+vectors=(${encoder:+encoder} "${embeddings[@]%%=*}")
+
+if stage 10 "Degraded copies and embeddings"; then
+  # Stages 10 and 11 also learn from short, noisy, echoing and compressed copies, so that their
+  # estimates and intervals hold for such audio.
   steps/augment_data.py "${jobs[@]}" --seed "$seed" --config "$(conf augment)" \
-    data/train data/train_augmented
-  if [[ ! $encoder$embeddings ]]; then
-    echo "  Skipped: it needs --encoder or --embeddings." >&2
-  elif [[ -f data/train_augmented/utt2spk ]]; then
-    steps/make_embeddings.py "${jobs[@]}" --device "$device" --config "$(conf encoder)" \
-      ${encoder:+--encoder "$encoder"} ${embeddings:+--embeddings "$embeddings"} \
-      exp/encoder data/train_augmented "${tests[@]}"
-    steps/run_ridge.py "${system[@]}" --config "$(conf ridge)" \
-      exp/encoder embedding.scp exp/encoder data/train_augmented "${tests[@]}"
+    "${noise[@]/#/--noise=}" data/train data/train_augmented
+  if [[ -f data/train_augmented/utt2spk ]]; then
+    sets=(data/train_augmented "${tests[@]}")
+    [[ ! $encoder ]] || steps/make_embeddings.py "${jobs[@]}" --device "$device" \
+      --config "$(conf encoder)" --encoder "$encoder" exp/encoder "${sets[@]}"
+    for table in "${embeddings[@]}"; do
+      steps/make_embeddings.py "${jobs[@]}" --embeddings "${table#*=}" "exp/${table%%=*}" "${sets[@]}"
+    done
+    for name in "${vectors[@]}"; do
+      steps/run_ridge.py "${system[@]}" --config "$(conf ridge)" \
+        "exp/$name" embedding.scp "exp/$name" "${sets[@]}"
+    done
   fi
 fi
 
@@ -116,9 +122,8 @@ if stage 11 "Combine, calibrate and export" && [[ -f data/train_augmented/utt2sp
     exp/voice data/train_augmented "${tests[@]}"
   steps/run_voice.py "${system[@]}" --config "$(conf voice)" \
     exp/voice exp data/train_augmented "${tests[@]}"
-  without=()
-  [[ $encoder$embeddings ]] || without+=(--without encoder)
-  steps/run_combined.py "${system[@]}" "${without[@]}" --augmented data/train_augmented \
+  steps/run_combined.py "${system[@]}" --without encoder "${vectors[@]/#/--also=}" \
+    --augmented data/train_augmented \
     exp/combined data/train "${tests[@]}"
   steps/export_model.py --part exp/combined data/train_augmented --features data/train exp/model
 fi

@@ -10,14 +10,14 @@ import numpy as np
 import soundfile
 
 from spkprofile.arrays import Array
+from spkprofile.audio.base import FULL_SCALE
 from spkprofile.audio.read import resample
-from spkprofile.audio.recording import FULL_SCALE
 
 TELEPHONE_RATE = 8000
 TELEPHONE_BAND = (300.0, 3400.0)
 OCTAVES = 62.5 * 2.0 ** np.arange(8)  # Hz
 # libsndfile's subtypes, which are 8 kHz; and FFmpeg's containers and encoders.
-TELEPHONE_CODECS = {"mu-law": "ULAW", "A-law": "ALAW", "GSM": "GSM610"}
+TELEPHONE_CODECS = {"mu-law": "ULAW", "A-law": "ALAW", "GSM": "GSM610", "ADPCM": "G721_32"}
 MEDIA_CODECS = {"MP3": ("mp3", "libmp3lame"), "Opus": ("ogg", "libopus"), "AAC": ("adts", "aac")}
 
 
@@ -119,40 +119,9 @@ def compressed(samples: Array, rate: int, codec: str, kbits: int) -> Array:
     with av.open(file, "w", container) as output:
         effort = {"compression_level": "5"}
         stream = output.add_stream(encoder, rate, effort, layout="mono", bit_rate=1000 * kbits)
-        output.mux([*stream.encode(frame), *stream.encode(None)])  # type: ignore[union-attr]
+        assert isinstance(stream, av.AudioStream)
+        output.mux([*stream.encode(frame), *stream.encode(None)])
     with av.open(io.BytesIO(file.getvalue()), "r") as stored:
         frames = list(stored.decode(audio=0))
     heard = np.concatenate([each.to_ndarray()[0] for each in frames])
     return _fitted(resample(heard * scale, frames[0].sample_rate, rate), len(samples))
-
-
-def add_noise(samples: Array, snr_db: float, rng: np.random.Generator) -> Array:
-    """With white noise, `snr_db` below the recording's mean power. Silence stays silent."""
-    import torch
-    from torchaudio import functional
-
-    if not samples.any():
-        return samples
-    noise = torch.from_numpy(rng.standard_normal(len(samples), dtype=np.float32))
-    return functional.add_noise(torch.tensor(samples), noise, torch.tensor(snr_db)).numpy()
-
-
-def telephone_band(samples: Array, rate: int) -> Array:
-    """What is left of 300 to 3,400 Hz after a trip through 8 kHz, at the same rate and length."""
-    import torch
-    from torchaudio import functional
-
-    if not len(samples):
-        return samples
-    low, high = TELEPHONE_BAND
-    # torchaudio's biquads clip at 1, and can overshoot.
-    scale = 4 * max(float(np.abs(samples).max()), 1.0)
-    wave = torch.tensor(samples) / scale
-    for _ in range(2):
-        wave = functional.highpass_biquad(wave, rate, low)
-    sharp = {"lowpass_filter_width": 64, "resampling_method": "sinc_interp_kaiser"}
-    wave = functional.resample(
-        wave, rate, TELEPHONE_RATE, rolloff=2 * high / TELEPHONE_RATE, **sharp
-    )
-    wave = functional.resample(wave, TELEPHONE_RATE, rate, **sharp)
-    return wave[: len(samples)].numpy() * np.float32(scale)

@@ -1,26 +1,28 @@
-"""Copies of a test set under harder conditions. Each is a data directory like any other."""
+"""The harder conditions that speech is copied into: for training, and other ones for scoring."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
-from itertools import chain, islice, zip_longest
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+from numpy.random import Generator
+
+from spkprofile.arrays import Array
+from spkprofile.audio import degrade
+from spkprofile.audio.read import read_utterances, resample
+from spkprofile.audio.recording import open_file
+from spkprofile.corpora.corpus import find_files, find_recordings
 from spkprofile.errors import UserError
-from spkprofile.kaldi.datadir import DataDir
-from spkprofile.kaldi.edit import SIDE_FILES, Tables, table_paths
-from spkprofile.kaldi.tables import write_table
-from spkprofile.runner.fingerprints import Step
+from spkprofile.kaldi.datadir import DataDir, Source
 
 CONDITION = "condition"
 SHORT, NOISE, TELEPHONE = "short", "noise", "telephone"
-# Every system decodes every copy, so a large test set is sampled.
-MOST_UTTS = 3000
+HELD_OUT_EVERY = 4  # of a folder's noises
 
 
 @dataclass(frozen=True)
 class Condition:
-    """What was done to a copy, as its table `condition` records."""
+    """What was done to a copy of a set, as its table `condition` records."""
 
     source: str  # the name of the set that was copied
     kind: str
@@ -41,33 +43,127 @@ class Condition:
         return f"{self.source}_{suffixes.get(self.kind, self.kind)}"
 
 
-class Copier:
-    """The step that makes one family of copies beside `data`, and the list `<data>.<family>`."""
+def noises_in(folders: Sequence[Path], held_out: bool) -> list[list[Path]]:
+    """Each folder's recordings: those for training, or else the few that are kept for scoring."""
+    lists = []
+    for folder in folders:
+        if not (files := sorted(find_recordings(find_files(folder)))):
+            raise UserError(f"--noise {folder}: it holds no recordings.")
+        kept = set(files[::HELD_OUT_EVERY] if len(files) > 1 else [])
+        lists.append([path for path in files if (path in kept) == held_out])
+    return [files for files in lists if files]
 
-    def __init__(
-        self, family: str, data: DataDir, scps: Iterable[str], settings: Mapping[str, Any]
-    ) -> None:
-        """Of the scp tables, only `scps` are read: the others describe the original audio."""
-        self.data, self.list_name = data, f"{data.name}.{family}"
-        self._ignored = {path.name for path in data.path.glob("*.scp")} - set(scps)
-        files = [*table_paths(data.path, self._ignored), *(data / name for name in SIDE_FILES)]
-        home = data.path.parent if data.path.name == data.name else data.path.resolve().parent
-        self.step = Step(self.list_name, home, files, settings)
 
-    def sample(self, most_utts: int) -> Tables:
-        """The tables of at most `most_utts` utterances, taken from each speaker in turn."""
-        tables = Tables.read(self.data.path, self._ignored)
-        turns = chain.from_iterable(zip_longest(*tables.spk2utt().values()))
-        if (count := len(tables["utt2spk"])) > most_utts:
-            self.step.note(f"{self.list_name}: the copies hold {most_utts} of {count} utterances.")
-        return tables.subset(islice(filter(None, turns), most_utts))
+@dataclass(frozen=True)
+class Scene:
+    """What a degradation has to hand."""
 
-    def write(self, out: Path, copies: Mapping[Condition, Tables]) -> None:
-        for condition, tables in copies.items():
-            final = self.step.home / condition.name
-            if (final / "utt2spk").exists() and not (final / CONDITION).exists():
-                raise UserError(f"{final} is not a copy of {self.data.path}. Rename it.")
-            tables.write(out / condition.name)
-            write_table(out / condition.name / CONDITION, asdict(condition))
-        names = "".join(f"{condition.name}\n" for condition in copies)
-        (out / self.list_name).write_text(names, encoding="utf-8")
+    rate: int
+    rng: Generator
+    snr: float
+    noises: Sequence[Sequence[Path]] = ()  # by folder
+    talkers: Sequence[Source] = ()  # for babble
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.rng.random() < probability)
+
+    def microphone(self, samples: Array) -> Array:
+        return degrade.equalised(samples, self.rate, self.rng.uniform(0, 4), self.rng)
+
+    def hiss(self, length: int) -> Array:
+        """Of any colour but white, which is kept for scoring."""
+        noise = degrade.coloured_noise(length, self.rate, self.rng.uniform(-7, 0), self.rng)
+        return degrade.equalised(noise, self.rate, 4, self.rng)
+
+    def recorded(self, length: int, speed: float = 1) -> Array:
+        files = self.noises[int(self.rng.integers(len(self.noises)))]
+        with open_file(files[self.rng.integers(len(files))]) as recording:
+            count = int(length * speed * recording.rate / self.rate) + 1
+            start = int(self.rng.integers(max(1, recording.length - count)))
+            noise = recording.read(start, start + count)[:, 0]
+            return resample(noise, speed * recording.rate, self.rate)
+
+    def babble(self, length: int) -> Array:
+        chosen = self.rng.choice(len(self.talkers), self.rng.integers(4, 8))
+        voices = read_utterances({str(n): self.talkers[n] for n in chosen}, self.rate)
+        babble = np.zeros(length, np.float32)
+        for _, voice in voices:
+            if not isinstance(voice, UserError) and voice.std():
+                babble += (
+                    np.resize(np.roll(voice, self.rng.integers(len(voice))), length) / voice.std()
+                )
+        return babble
+
+
+def _room(samples: Array, scene: Scene) -> Array:
+    rng = scene.rng
+    response = degrade.room_response(scene.rate, rng.uniform(0.2, 1), rng.uniform(-8, 8), rng)
+    samples = scene.microphone(degrade.reverberated(samples, response))
+    return degrade.with_noise(samples, scene.hiss(len(samples)), rng.uniform(18, 55))
+
+
+def _noise(samples: Array, scene: Scene) -> Array:
+    snr = scene.snr
+    if scene.noises and scene.chance(0.65):
+        # A change of speed makes a few tunes stand for many.
+        noise = scene.recorded(len(samples), speed=2 ** scene.rng.uniform(-0.6, 0.6))
+    elif scene.talkers and scene.chance(0.35):
+        noise, snr = scene.babble(len(samples)), snr + 5  # or it would be as much their voice
+    else:
+        noise = scene.hiss(len(samples))
+    return degrade.with_noise(scene.microphone(samples), noise, snr)
+
+
+def _telephone(samples: Array, scene: Scene) -> Array:
+    rng = scene.rng
+    if scene.chance(0.45):  # otherwise it keeps the lowest band, as a plain 8 kHz file does
+        low, high = rng.uniform(150, 350), rng.uniform(3200, 3800)
+        samples = degrade.band_limited(scene.microphone(samples), scene.rate, low, high)
+    if scene.chance(0.25):
+        samples = degrade.with_noise(samples, scene.hiss(len(samples)), rng.uniform(12, 35))
+    codec = rng.choice(["mu-law", "A-law", "GSM"], p=[0.35, 0.15, 0.5])
+    return degrade.through_telephone(samples, scene.rate, codec, rng.uniform(-20, -1))
+
+
+def _media(samples: Array, scene: Scene) -> Array:
+    rng, clips = scene.rng, scene.chance(0.45)
+    samples = scene.microphone(samples) if scene.chance(0.5) else samples
+    if clips:
+        samples = degrade.clipped(samples, rng.uniform(6, 26))
+    if clips and scene.chance(0.8):
+        return samples
+    rates = {"MP3": [16, 16, 24, 32], "Opus": [8, 12, 16], "AAC": [16, 24]}  # kbit/s
+    codec = rng.choice(list(rates), p=[0.65, 0.25, 0.1])
+    return degrade.compressed(samples, scene.rate, codec, int(rng.choice(rates[codec])))
+
+
+def _white_noise(samples: Array, scene: Scene) -> Array:
+    return degrade.with_noise(samples, scene.rng.standard_normal(len(samples)), scene.snr)
+
+
+def _statistical_room(samples: Array, scene: Scene) -> Array:
+    """Polack's model: white noise that falls 60 dB in 0.5 s, as loud as the direct sound."""
+    times = np.arange(scene.rate // 2) / scene.rate
+    tail = scene.rng.standard_normal(len(times)) * 10 ** (-6 * times)
+    return degrade.reverberated(samples, (times == 0) + tail / np.linalg.norm(tail))
+
+
+Degradation = Callable[[Array, Scene], Array]
+FOR_TRAINING: dict[str, Degradation] = {
+    SHORT: lambda samples, _: samples,
+    "room": _room,
+    NOISE: _noise,
+    TELEPHONE: _telephone,
+    "media": _media,
+}
+# None of these noises, rooms, codecs or settings is among those above.
+RECORDED_NOISE = "recorded_noise"
+FOR_SCORING: dict[str, Degradation] = {
+    NOISE: _white_noise,
+    RECORDED_NOISE: lambda x, scene: degrade.with_noise(x, scene.recorded(len(x)), 10),
+    TELEPHONE: lambda x, scene: degrade.through_telephone(
+        degrade.band_limited(x, scene.rate, *degrade.TELEPHONE_BAND), scene.rate, "ADPCM"
+    ),
+    "room": _statistical_room,
+    "clipping": lambda x, _: (3 * x.std() * np.tanh(x / (x.std() + 1e-9))).astype(np.float32),
+}

@@ -9,14 +9,14 @@ import numpy as np
 from tabulate import tabulate
 
 from spkprofile.arrays import Array
-from spkprofile.corpora.augment import first_copies
+from spkprofile.corpora.origins import COPIES, CORPORA, Origins
 from spkprofile.evaluation.calibration import Assessment, assess
 from spkprofile.evaluation.truth import Truth
 from spkprofile.export.gather import Trained
 from spkprofile.kaldi.tables import read_numbers
-from spkprofile.profiler.manifest import SEX, Manifest
+from spkprofile.profiler.manifest import Manifest
 from spkprofile.profiler.model import ENDS
-from spkprofile.systems.both_sexes import CORPORA, Origins
+from spkprofile.systems.registry import SEX
 from spkprofile.systems.sex import FEMALE
 from spkprofile.targets import with_unit
 
@@ -97,7 +97,7 @@ def _groups(part: Trained, speakers: Sequence[str], rows: Array) -> Iterator[tup
 
 
 def _are_originals(part: Trained, speakers: Sequence[str]) -> Array:
-    return ~Origins.of(part.train).are_copies(np.array(speakers))
+    return ~np.isin(speakers, list(Origins.of(part.train).copies))
 
 
 def _population(part: Trained, target: str) -> str:
@@ -116,7 +116,7 @@ def _read(path: Path) -> dict[str, float]:
 
 
 def _out_of_fold(part: Trained, target: str) -> Iterator[tuple[Sequence[str], Assessment]]:
-    people, copies = Truth.of(part.train, target, "spk"), first_copies(part.train)
+    people, copies = Truth.of(part.train, target, "spk"), part.train.table(COPIES)
     for level, clean in LEVEL_NAMES.items():
         truth = Truth.of(part.train, target, level)
         keys = truth.keys.tolist()

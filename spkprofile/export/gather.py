@@ -8,19 +8,16 @@ from functools import cached_property
 from pathlib import Path
 
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.evaluation.scores import BASELINE
-from spkprofile.extractors.supervector import MIXTURES
-from spkprofile.extractors.ubm import Ubm
-from spkprofile.features.encoder import ENCODER
+from spkprofile.extractors.base import Extractor
+from spkprofile.extractors.voice import SpeechFacts, VoiceStatistics
 from spkprofile.features.speech import CONDITIONS
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_table
-from spkprofile.profiler.manifest import FRONT_END, SEX, Manifest, Rule, checksum
-from spkprofile.profiler.part import COMBINED
+from spkprofile.profiler.manifest import FRONT_END, Manifest, Rule, checksum
 from spkprofile.runner.fingerprints import currency_check
 from spkprofile.systems.base import load_models
 from spkprofile.systems.combined import Combined
-from spkprofile.systems.members import FROM_MFCC, MEMBERS
+from spkprofile.systems.registry import BASELINE, COMBINED, SEX, member
 from spkprofile.targets import NO_UNIT, targets_beside
 from spkprofile.text import read_text
 
@@ -55,25 +52,27 @@ class Trained:
         path = self.train.path.resolve().parent / "corpus"
         return read_table(path) if path.is_file() else {}
 
-    def files(self, features: Path | None) -> Iterator[tuple[Path, Path]]:
-        """Each file's place in the exported model, and its source."""
+    def models(self) -> Iterator[tuple[Path, Path]]:
+        """Each model's place in the exported folder, and its source."""
         exp, members = self.system.parent, self.combined.options.members
         folders = {Path(self.name, name): exp / name for name in (*members, BASELINE)}
         folders[Path(self.name, COMBINED)] = self.system
-        if "voice" in members and currency_check()(exp / SEX / "model"):
+        can_run_sex = any(member(name).extractor is VoiceStatistics for name in members)
+        if can_run_sex and currency_check()(exp / SEX / "model"):
             folders[Path(SEX)] = exp / SEX
         for place, folder in folders.items():
             yield from ((place / "model" / p.name, p) for p in folder.glob("model/*.safetensors"))
-        reads, front_end = {MEMBERS[name].reads for name in members}, []
-        if "supervector" in reads:
-            front_end.append(exp / "voice" / MIXTURES)
-        if "embedding" in reads:
-            front_end.append(exp / "encoder" / self.train.name / ENCODER)
-        if reads & {*FROM_MFCC}:
-            front_end += Ubm.files(exp / "ubm")
-            if "voice" in reads:
-                front_end += [(features or self.train.path) / n for n in ("mfcc.conf", "vad.conf")]
-        yield from ((Path(FRONT_END, path.name), path) for path in front_end)
+
+    def extractors(self) -> Iterator[tuple[type[Extractor], Path]]:
+        """Each kind, with the folder of the system that it fed."""
+        yield SpeechFacts, self.system
+        for name in self.combined.options.members:
+            yield member(name).extractor, self.system.parent / name
+
+    def files(self, features: DataDir | None) -> Iterator[Path]:
+        yield from (source for _, source in self.models())
+        for kind, system in self.extractors():
+            yield from kind.files(system, features or self.train)
 
     def rules(self) -> Iterator[Rule]:
         """An interval that was calibrated on one bandwidth does not hold on the other."""
@@ -89,28 +88,26 @@ class Trained:
 
 def read_rules(path: Path, targets: Sequence[str]) -> list[Rule]:
     try:
-        rules = [Rule(**rule) for rule in json.loads(read_text(path))]
-        for rule in rules:
-            float(rule.below)
-            known = {rule.target, rule.other or rule.target} <= {*targets}
-            if not (known and {*rule.conditions} <= {*CONDITIONS}):
-                raise ValueError(f"{rule} names a target or a condition that the model lacks")
+        return Rule.read_all(json.loads(read_text(path)), targets)
     except (TypeError, ValueError) as error:
         raise UserError(f"{path}: not a list of rules: {error}.") from None
-    return rules
 
 
-def export(parts: Sequence[Trained], features: Path | None, rules: list[Rule], out: Path) -> None:
+def export(
+    parts: Sequence[Trained], features: DataDir | None, rules: list[Rule], out: Path
+) -> None:
     """All but the card."""
-    files = {place: source for part in parts for place, source in part.files(features)}
-    for place, source in files.items():
-        (out / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, out / place)
+    for part in parts:
+        for place, source in part.models():
+            (out / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, out / place)
+        for kind, system in part.extractors():
+            kind.load(system, features or part.train).save(out / FRONT_END)
     targets = [target for p in parts for target in targets_beside(p.train.path, p.targets)]
     Manifest(
         [part.name for part in parts],
         {target.name: "" if target.unit == NO_UNIT else target.unit for target in targets},
         [*(rule for part in parts for rule in part.rules()), *rules],
         any(part.about.get("synthetic") == "true" for part in parts),
-        {place.as_posix(): checksum(out / place) for place in sorted(files)},
+        {p.relative_to(out).as_posix(): checksum(p) for p in sorted(out.rglob("*.safetensors"))},
     ).write(out)

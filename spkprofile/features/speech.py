@@ -1,55 +1,49 @@
-"""All that is taken from an utterance's chunks. Training and `predict` both come through here."""
+"""One person's speech in one recording: what every extractor is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-
-import numpy as np
+from typing import Any, NamedTuple, TypeVar
 
 from spkprofile.arrays import Array
+from spkprofile.audio.read import resample
 from spkprofile.audio.spectrum import is_narrowband
-from spkprofile.features.chunks import HOP, RATE, ChunkOptions, speech_chunks
-from spkprofile.features.voice import Analysis, voice_statistics
-from spkprofile.features.vowels import measure_vowels
+from spkprofile.features.chunks import RATE, Chunk, ChunkOptions, speech_chunks
 
+Result = TypeVar("Result")
 # An utterance is in the first of these that describes it.
 CONDITIONS = ("telephone", "noisy", "short", "clean")
-NOISY_CONTRAST_DB = 22.0  # white noise at an SNR of about 15 dB
-SHORT_SECONDS = 1.2
-USUAL_CHUNKS = ChunkOptions()
 
 
-def facts(seconds: float, noisy: bool = False, telephone: bool = False) -> Array:
-    """What an interval depends on: the seconds of speech, and the place in CONDITIONS."""
-    condition = [telephone, noisy, seconds < SHORT_SECONDS, True].index(True)
-    return np.array([seconds, condition], np.float32)
+class Facts(NamedTuple):
+    """How much an estimate has to go on."""
+
+    seconds: float  # of speech
+    condition: int  # a place in CONDITIONS
+
+    @classmethod
+    def of(cls, stored: Array) -> "Facts":
+        return cls(float(stored[0]), int(stored[1]))
 
 
-def facts_of_frames(voiced: Array) -> Array:
-    """Where there is no audio, only voice decisions."""
-    return facts(float(voiced.sum()) * HOP / RATE)
-
-
+@dataclass(frozen=True)
 class Speech:
-    """Of samples at RATE. Raises NoSpeech."""
+    samples: Array  # (T,) on the 16-bit scale, pauses and all
+    rate: int
+    chunks: Sequence[Chunk]
+    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
-    def __init__(self, samples: Array, options: ChunkOptions = USUAL_CHUNKS) -> None:
-        self.chunks = speech_chunks(samples, options)
-        self._narrowband = is_narrowband(samples, RATE)
+    @classmethod
+    def find(cls, samples: Array, rate: int, options: ChunkOptions) -> "Speech":
+        """Raises NoSpeech."""
+        return cls(samples, rate, speech_chunks(resample(samples, rate, RATE), options))
 
     @cached_property
-    def analyses(self) -> Sequence[Analysis]:
-        return [Analysis.of(chunk) for chunk in self.chunks]
+    def narrowband(self) -> bool:
+        return is_narrowband(resample(self.samples, self.rate, RATE), RATE)
 
-    def facts(self) -> Array:
-        seconds = sum(chunk.seconds for chunk in self.chunks)
-        noisy = sum(p.seconds for p in self.chunks if p.contrast_db < NOISY_CONTRAST_DB)
-        return facts(seconds, noisy > seconds / 2, self._narrowband)
-
-    def voice(self) -> Array:
-        """A row a chunk."""
-        return np.array([voice_statistics(analysis) for analysis in self.analyses])
-
-    def vowels(self) -> Array:
-        """Spotted vowel tokens. Their times count from the start of their own chunk."""
-        tokens = [measure_vowels(p.samples, p.low_band, self._narrowband) for p in self.chunks]
-        return np.vstack(tokens)
+    def shared(self, compute: Callable[["Speech", Any], Result], settings: Hashable) -> Result:
+        """`compute(self, settings)`, once for all the extractors that ask."""
+        if (compute, settings) not in self._shared:
+            self._shared[compute, settings] = compute(self, settings)
+        return self._shared[compute, settings]

@@ -1,5 +1,6 @@
 """Vowels and their times without a transcript, from a small convolutional network in NumPy."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -49,8 +50,9 @@ def normalised(bands: Array) -> Array:
 
 
 class Spotter:
-    def __init__(self, path: Path = SHIPPED) -> None:
-        stored = {name: array.astype(np.float32) for name, array in load_file(path).items()}
+    def __init__(self, weights: Mapping[str, Array], least: float = LEAST_CONFIDENCE) -> None:
+        stored = {name: array.astype(np.float32) for name, array in weights.items()}
+        self.least = least
         self.layers = [(stored[f"weight{n}"], stored[f"bias{n}"]) for n in range(len(LAYERS))]
 
     def __call__(self, samples: Array) -> list[Phone]:
@@ -58,7 +60,7 @@ class Spotter:
         times = (np.arange(int(len(samples) / RATE / SHIFT)) + 0.5) * SHIFT
         if not (len(times) and samples.any()):
             return []
-        return confident_runs(self.posteriors(normalised(band_powers(samples, times))))
+        return confident_runs(self.posteriors(normalised(band_powers(samples, times))), self.least)
 
     def posteriors(self, features: Array) -> Array:
         """(T, BANDS) -> (T, classes), of which the first are VOWELS."""
@@ -98,4 +100,4 @@ def confident_runs(posteriors: Array, least: float = LEAST_CONFIDENCE) -> list[P
 
 @cache
 def shipped_spotter() -> Spotter:
-    return Spotter()
+    return Spotter(load_file(SHIPPED))

@@ -9,7 +9,7 @@ from spkprofile.arrays import Array
 from spkprofile.features.formants import NUM_FORMANTS, track_formants
 from spkprofile.features.phones import VOWELS, Phone
 from spkprofile.features.pitch import LOW_RATE, track_pitch
-from spkprofile.features.spotter import RATE, shipped_spotter
+from spkprofile.features.spotter import RATE, Spotter
 
 # A row of tokens. The vowel is its place in VOWELS; a frequency of 0 was not measurable.
 COLUMNS = ("vowel", "start", "end", "f0", "F1", "F2", "F3", "F4")
@@ -20,12 +20,14 @@ PAPER_VOWELS = ("AA", "AE", "AO", "IY")
 LEAST_TRACK_FRAMES = 3
 
 
-def measure_vowels(samples: Array, low_band: Array, narrowband: bool = False) -> Array:
+def measure_vowels(
+    spotter: Spotter, samples: Array, low_band: Array, narrowband: bool = False
+) -> Array:
     """Spot and measure the vowels of 16 kHz samples, given their low band: (tokens, COLUMNS).
 
     Formants are tracked in the vowels alone, which is several times quicker than a whole track.
     """
-    vowels = shipped_spotter()(samples)
+    vowels = spotter(samples)
     if not vowels:
         return np.zeros((0, len(COLUMNS)), np.float32)
     times = np.concatenate(

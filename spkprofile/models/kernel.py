@@ -22,17 +22,17 @@ class Landmarks:
         points = ((chosen - centre) / scale).clip(-LARGEST_SCORE, LARGEST_SCORE)
         return cls({"centre": centre, "scale": scale, "points": points.astype(np.float16)})
 
-    def likeness(self, rows: Array) -> Array:
+    def kernel(self, rows: Array) -> Array:
         """(N, D) -> (N, landmarks)."""
         scores = (rows - self.weights["centre"]) / self.weights["scale"]
-        return self._kernel(scores.clip(-LARGEST_SCORE, LARGEST_SCORE))
+        return self._of_scores(scores.clip(-LARGEST_SCORE, LARGEST_SCORE))
 
     def whitener(self) -> Array:
-        """Ridge regression on `likeness(rows) @ whitener()` is kernel ridge regression."""
-        gram = self._kernel(self._points) + JITTER * np.eye(len(self._points))
+        """Ridge regression on `kernel(rows) @ whitener()` is kernel ridge regression."""
+        gram = self._of_scores(self._points) + JITTER * np.eye(len(self._points))
         return np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
 
-    def _kernel(self, scores: Array) -> Array:
+    def _of_scores(self, scores: Array) -> Array:
         # Two rows taken at random lie at a squared distance of about 2 D, which gives 1 / e.
         closeness = scores @ self._points.T
         closeness -= (self._squares + (scores**2).sum(axis=1, keepdims=True)) / 2

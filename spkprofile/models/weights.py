@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -15,19 +15,24 @@ from spkprofile.errors import UserError
 Weights = dict[str, Array]
 
 
+class Stored(NamedTuple):
+    weights: Weights
+    description: Any  # from JSON
+
+
 def save_weights(path: Path, weights: Mapping[str, Array], description: Any) -> None:
     arrays = {name: np.array(value, order="C") for name, value in weights.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(save(arrays, {"spkprofile": json.dumps(description)}))
 
 
-def load_weights(path: Path) -> tuple[Weights, Any]:
+def load_weights(path: Path) -> Stored:
     if not path.is_file():
         raise UserError(f"{path}: no such file. Run the stage that makes it.")
     try:
         with safe_open(path, "numpy") as stored:
             names = stored.keys()
             description = json.loads((stored.metadata() or {})["spkprofile"])
-            return {name: stored.get_tensor(name) for name in names}, description
+            return Stored({name: stored.get_tensor(name) for name in names}, description)
     except (SafetensorError, KeyError, ValueError) as error:
         raise UserError(f"{path}: damaged, or not one of our models ({error}).") from None

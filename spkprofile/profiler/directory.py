@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spkprofile.audio.recording import open_entry
 from spkprofile.errors import UserError
+from spkprofile.extractors.embedding import named_table
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.front_end import Measures
 from spkprofile.profiler.listen import Turns, failed, hear_turns
@@ -18,11 +19,16 @@ UTTS_AT_ONCE = 64
 
 class Directory:
     def __init__(
-        self, model: Model, data: DataDir, embeddings: Path | None = None, use_sex: bool = True
+        self,
+        model: Model,
+        data: DataDir,
+        embeddings: Sequence[str | Path] | str | Path | None = None,
+        use_sex: bool = True,
     ) -> None:
         """Sex is as in spk2gender, where that gives it and `use_sex`."""
         self.model, self.path = model, data.path
-        self._stored = model.front_end.stored(data, embeddings)
+        given = [embeddings] if isinstance(embeddings, str | Path) else embeddings or []
+        self._stored = model.front_end.stored(data, dict(named_table(str(each)) for each in given))
         self._sources = data.sources() if model.front_end.hears else {}
         utts = self._sources or data.table("feats.scp")
         self.utt2spk = data.utt2spk if data.has("utt2spk") else {utt: utt for utt in sorted(utts)}

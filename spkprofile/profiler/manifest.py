@@ -2,15 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from spkprofile.errors import UserError
+from spkprofile.features.speech import CONDITIONS
+from spkprofile.models.weights import Stored, load_weights
+from spkprofile.profiler import version_1
+from spkprofile.systems.base import Kind
 
-FORMAT_VERSION = 1
-MANIFEST, CARD, FRONT_END, SEX = "model.json", "README.md", "front_end", "sex"
+FORMAT_VERSION = 2
+DEFAULT_MODEL = "base"
+MANIFEST, CARD, FRONT_END = "model.json", "README.md", "front_end"
 SHIPPED = Path(__file__).parent.parent / "pretrained"
+
+Files = Mapping[str, Stored]  # by path within the folder, without the suffix
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,19 @@ class Rule:
     conditions: Sequence[str] = ()
     other: str = ""
     below: float = 0
+
+    @classmethod
+    def read_all(cls, stored: Any, targets: Collection[str]) -> list["Rule"]:
+        """From JSON. Raises TypeError or ValueError."""
+        rules = [cls(**rule) for rule in stored]
+        for rule in rules:
+            if {rule.target, rule.other or rule.target} - {*targets}:
+                raise ValueError(f"a rule's targets must be among {', '.join(targets)}")
+            if not isinstance(rule.conditions, list | tuple) or {*rule.conditions} - {*CONDITIONS}:
+                raise ValueError(f"a rule's conditions are a list from {', '.join(CONDITIONS)}")
+            if not isinstance(rule.below, int | float) or not isinstance(rule.reason, str):
+                raise ValueError("a rule's `below` is a number, and its `reason` is text")
+        return rules
 
 
 @dataclass(frozen=True)
@@ -41,19 +62,36 @@ class Manifest:
         path = folder / MANIFEST
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format_version"] != FORMAT_VERSION:
+            if stored["format_version"] not in range(1, FORMAT_VERSION + 1):
                 raise UserError(
                     f"{path} is of format version {stored['format_version']}, and this release"
-                    f" reads version {FORMAT_VERSION}. Upgrade spkprofile."
+                    f" reads up to version {FORMAT_VERSION}. Upgrade spkprofile."
                 )
-            manifest = cls(**stored | {"rules": [Rule(**rule) for rule in stored["rules"]]})
+            manifest = cls(**stored | {"rules": Rule.read_all(stored["rules"], stored["units"])})
             files = dict(manifest.files)
         except (KeyError, TypeError, ValueError) as error:
-            raise UserError(f"{path}: damaged, or not one of our models ({error!r}).") from None
+            raise UserError(f"{path}: damaged, or not one of our models ({error}).") from None
         for name, wanted in files.items():
             if not (folder / name).is_file() or checksum(folder / name) != wanted:
                 raise UserError(f"{folder / name} is missing or altered. Copy the model again.")
         return manifest
+
+    def load(self, folder: Path) -> Files:
+        """The files that it lists, as today's format has them. Any other is not the model's."""
+        stored = (name for name in self.files if name.endswith(".safetensors"))
+        files = {name.removesuffix(".safetensors"): load_weights(folder / name) for name in stored}
+        if self.format_version == 1:
+            version_1.migrate(folder, self.files, files)
+        return files
+
+
+def models_in(files: Files, kind: type[Kind], system: str, device: str = "cpu") -> dict[str, Kind]:
+    """One system's models, by sex group."""
+    places = ((name.rpartition("/"), stored) for name, stored in files.items())
+    models = {sex: kind.restore(s) for (home, _, sex), s in places if home == f"{system}/model"}
+    for model in models.values():
+        model.device = device
+    return models
 
 
 def checksum(path: Path) -> str:

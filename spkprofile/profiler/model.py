@@ -3,24 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.features.speech import CONDITIONS
+from spkprofile.extractors.voice import SpeechFacts, SpottedVowels, VoiceStatistics
+from spkprofile.features.speech import CONDITIONS, Facts
 from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.models.intervals import mixed_ranges
 from spkprofile.profiler.front_end import FrontEnd, Measures
-from spkprofile.profiler.manifest import FRONT_END, SEX, Manifest, find_model
-from spkprofile.profiler.part import Part
-from spkprofile.systems.base import load_models
+from spkprofile.profiler.manifest import FRONT_END, Manifest, find_model, models_in
+from spkprofile.profiler.part import Part, batch_of
+from spkprofile.profiler.profile import Profile
 from spkprofile.systems.combined import LEAST_SECONDS
-from spkprofile.systems.sex import Sex, holds_both_sexes, probability
+from spkprofile.systems.registry import SEX, member
+from spkprofile.systems.sex import Sex
 
 ENDS = ("", "_lo", "_hi")
 SYNTHETIC = "the model was trained on synthetic speech, and says nothing about a real voice"
-BOTH_SEXES = "it seems to hold both sexes: say who speaks when with --segments"
+BOTH_SEXES = "it seems to hold both sexes: say who speaks when with --speakers N or --segments"
 NO_SEX = "this model cannot tell sex from the voice, so both count alike: give it if you know it"
 
 
@@ -34,33 +35,33 @@ class Voice:
     notes: Sequence[str] = ()
 
     @property
+    def facts(self) -> list[Facts]:
+        return [Facts.of(measures[SpeechFacts.name]) for measures in self.stretches]
+
+    @property
     def seconds(self) -> float:
-        return sum(float(measures["facts"][0]) for measures in self.stretches)
+        return sum(facts.seconds for facts in self.facts)
 
     @property
     def condition(self) -> str:
-        seconds, places = np.array([measures["facts"] for measures in self.stretches]).T
-        return CONDITIONS[np.bincount(places.astype(int), seconds).argmax()]
-
-
-class Profile(dict[str, Any]):
-    """One row of `spkprofile predict`, with None for an empty cell. Keys are attributes too."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"no column {name!r}. The columns are: {', '.join(self)}")
-        return self[name]
+        places, seconds = [f.condition for f in self.facts], [f.seconds for f in self.facts]
+        return CONDITIONS[np.bincount(places, seconds).argmax()]
 
 
 class Model:
     def __init__(self, name: str | Path, device: str = "cpu", encoder: str = "") -> None:
         folder = find_model(name)
         self.manifest = Manifest.read(folder)
-        self.parts = [Part(folder / part, device) for part in self.manifest.parts]
+        files = self.manifest.load(folder)
+        self.parts = [Part(files, part, device) for part in self.manifest.parts]
         self.targets = [target for part in self.parts for target in part.targets]
-        reads = {name for part in self.parts for name in part.reads}
-        self.front_end = FrontEnd(folder / FRONT_END, reads, device, encoder)
-        self._sex = load_models(Sex, folder / SEX).get(EVERYONE)
+        extractors = {}
+        for _, kind, reads in (member(name) for part in self.parts for name in part.members):
+            extractors[reads] = kind.restore(files[f"{FRONT_END}/{reads}"])
+            extractors[reads].name = reads
+        facts = SpeechFacts.restore(files[f"{FRONT_END}/{SpeechFacts.name}"])
+        self.front_end = FrontEnd(facts, extractors, device, encoder)
+        self._sex = models_in(files, Sex, SEX).get(EVERYONE)
         estimates = (target + end for target in self.targets for end in ENDS)
         self.columns = ["id", "speech_s", "sex", "p_female", *estimates, "note"]
 
@@ -72,37 +73,39 @@ class Model:
             self._fill([voices[index] for index in heard], [rows[index] for index in heard])
         for voice, row in zip(voices, rows, strict=True):
             if voice.stretches and voice.seconds < LEAST_SECONDS:
-                row.note.append(f"under {LEAST_SECONDS:g} s of speech")
-            notes = dict.fromkeys(row.note + [SYNTHETIC] * self.manifest.synthetic)
+                row["note"].append(f"under {LEAST_SECONDS:g} s of speech")
+            notes = dict.fromkeys(row["note"] + [SYNTHETIC] * self.manifest.synthetic)
             seconds = voice.seconds if voice.stretches else None
             row.update(id=voice.id, speech_s=seconds, note="; ".join(notes))
         return rows
 
     def _fill(self, voices: list[Voice], rows: list[Profile]) -> None:
-        female = np.array([self._fill_sex(*each) for each in zip(voices, rows, strict=True)])
+        female = self._fill_sex(voices, rows)
         for part in self.parts:
             ranges = _ranges(part, voices, female).transpose(1, 2, 0).tolist()
             for row, by_target in zip(rows, ranges, strict=True):
-                row.note.extend([NO_SEX] * (not row.sex and len(part.means) > 1))
+                row["note"].extend([NO_SEX] * (not row.sex and len(part.means) > 1))
                 for target, values in zip(part.targets, by_target, strict=True):
                     if np.isnan(values[0]):
-                        row.note.append(f"no {target}: {_why_none(part, target, row.sex)}")
+                        row["note"].append(f"no {target}: {_why_none(part, target, row.sex)}")
                     else:
                         row.update(zip((target + end for end in ENDS), values, strict=True))
         for voice, row in zip(voices, rows, strict=True):
             self._apply_rules(voice.condition, row)
 
-    def _fill_sex(self, voice: Voice, row: Profile) -> float:
-        """Returns the weight of the women's model."""
-        female = 0.5
+    def _fill_sex(self, voices: list[Voice], rows: list[Profile]) -> Array:
+        """Returns the weight of the women's model for each."""
+        female = np.full(len(voices), 0.5)
         if self._sex:
-            chunks = np.vstack([measures["voice"] for measures in voice.stretches])
-            odds = self._sex.log_odds(chunks), chunks[:, 0]
-            female = probability(*odds)
-            row.update(sex="mf"[female > 0.5], p_female=female)
-            row.note.extend([BOTH_SEXES] * holds_both_sexes(*odds))
-        if voice.sex:
-            female, row["sex"] = float(voice.sex == "f"), voice.sex
+            batch = batch_of([voice.stretches for voice in voices], VoiceStatistics.name)
+            found = self._sex.predict(batch)
+            female, both = (each.by_speaker(batch)[:, 0] for each in (found, found.extras["both"]))
+            for row, chance, mixed in zip(rows, female.tolist(), both.tolist(), strict=True):
+                row.update(sex="mf"[chance > 0.5], p_female=chance)
+                row["note"].extend([BOTH_SEXES] * bool(mixed))
+        for number, (voice, row) in enumerate(zip(voices, rows, strict=True)):
+            if voice.sex:
+                female[number], row["sex"] = voice.sex == "f", voice.sex
         return female
 
     def _apply_rules(self, condition: str, row: Profile) -> None:
@@ -111,7 +114,7 @@ class Model:
             too_low = before.get(rule.other) is not None and before[rule.other] < rule.below
             if row[rule.target] is not None and (too_low or condition in rule.conditions):
                 row.update(dict.fromkeys(rule.target + end for end in ENDS))
-                row.note.append(f"no {rule.target}: {rule.reason}")
+                row["note"].append(f"no {rule.target}: {rule.reason}")
 
 
 def _ranges(part: Part, voices: Sequence[Voice], female: Array) -> Array:
@@ -123,10 +126,10 @@ def _ranges(part: Part, voices: Sequence[Voice], female: Array) -> Array:
             [voices[row].stretches for row in rows], ["mf"[sex] for sex in sexes]
         )
         return mixed_ranges(both[:, 0], both[:, 1], female[:, None])
-    (cohort,) = part.means
-    ranges = part.ranges([voice.stretches for voice in voices], [cohort] * len(voices))
-    if cohort != EVERYONE:
-        ranges[:, female > 0.5 if cohort == "m" else female < 0.5] = np.nan
+    (group,) = part.means
+    ranges = part.ranges([voice.stretches for voice in voices], [group] * len(voices))
+    if group != EVERYONE:
+        ranges[:, female > 0.5 if group == "m" else female < 0.5] = np.nan
     return ranges
 
 
@@ -134,4 +137,8 @@ def _why_none(part: Part, target: str, sex: str | None) -> str:
     means = part.means.get(sex or EVERYONE, part.means.get(EVERYONE, {}))
     if sex and target not in means:
         return "no training speaker of this sex had one"
-    return "no vowel was clear enough" if part.reads == {"vowels"} else "it could not be measured"
+    return (
+        "no vowel was clear enough"
+        if part.reads == {SpottedVowels.name}
+        else "it could not be measured"
+    )

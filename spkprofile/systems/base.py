@@ -10,8 +10,11 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.kaldi.datadir import EVERYONE
-from spkprofile.models.weights import Weights, load_weights, save_weights
+from spkprofile.corpora.origins import Origins
+from spkprofile.extractors.base import NoOptions
+from spkprofile.features.speech import Facts
+from spkprofile.kaldi.datadir import EVERYONE, DataDir
+from spkprofile.models.weights import Stored, Weights, load_weights, save_weights
 from spkprofile.settings import from_json
 
 Kind = TypeVar("Kind", bound="System")
@@ -19,13 +22,15 @@ Kind = TypeVar("Kind", bound="System")
 
 @dataclass(frozen=True)
 class Batch:
-    """Some utterances of one cohort. `inputs` may hold others too, and may read from disk."""
+    """Some utterances. `inputs` may hold others too, and may read from disk."""
 
     utts: Array  # (N,) ids
     speakers: Array  # (N,) ids
     inputs: Mapping[str, Array]
     labels: Mapping[str, Array] = field(default_factory=dict)  # (N,) a target; NaN if unknown
-    cohort: str = EVERYONE
+    cohort: str = EVERYONE  # the sex group whose model it is for
+    origins: Origins = field(default_factory=Origins)
+    facts: Mapping[str, Facts] = field(default_factory=dict)  # if the driver was given them
 
     @classmethod
     def of(cls, inputs: Sequence[Array], cohort: str = EVERYONE) -> "Batch":
@@ -58,6 +63,31 @@ class Batch:
         """(N,): each utterance's row in `speaker_ids`."""
         return np.searchsorted(self.speaker_ids, self.speakers)
 
+    @property
+    def sexes(self) -> Array:
+        """(N,): `m`, `f`, or `all` where it is not known."""
+        return np.array([self.origins.sexes.get(s, self.cohort) for s in self.speakers.tolist()])
+
+    @property
+    def signs(self) -> Array:
+        """(N,): -1 for a man, 1 for a woman, and otherwise 0."""
+        sexes = self.sexes
+        return (sexes == "f").astype(int) - (sexes == "m")
+
+    @property
+    def corpora(self) -> Array:
+        return np.array([self.origins.corpora.get(s, "") for s in self.speakers.tolist()])
+
+    @property
+    def are_copies(self) -> Array:
+        return np.array([s in self.origins.copies for s in self.speakers.tolist()], bool)
+
+    def shares(self, copy_weight: float, utts: Array, seconds: Array) -> Array:
+        """Weights for rows of speech, each from one of `utts`. A speaker's add up to 1."""
+        index = self.speaker_index[utts]
+        shares = seconds / np.bincount(index, seconds)[index]
+        return shares * np.where(self.are_copies[utts], copy_weight, 1)
+
     def speaker_means(self, values: Array) -> Array:
         """(N, ...) -> (S, ...), over the values that are not NaN."""
         known = ~np.isnan(values)
@@ -86,15 +116,12 @@ class Estimates:
         return batch.speaker_means(self.utt) if self.spk is None else self.spk
 
 
-@dataclass(frozen=True)
-class NoOptions:
-    pass
-
-
 class System(ABC):
-    """A method, and once fitted its model for one cohort. All that it learns is in `weights`."""
+    """A method, and once fitted a model. All that it learns is in `weights`."""
 
     Options: ClassVar[type] = NoOptions
+    by_sex: ClassVar[bool] = True  # a model for each sex; or one for both, told `batch.signs`
+    pools: ClassVar[bool] = False  # whether `combined` should take its `spk`, not average its `utt`
     # The driver keeps the variant with the least out-of-fold error: "utt" RMSE or "spk" MAE.
     judged_by: ClassVar[str] = "utt"
     # Slow imports, which local jobs then share.
@@ -109,6 +136,10 @@ class System(ABC):
         # Set by the driver, and not saved.
         self.device = "cpu"
         self.scratch: Path | None = None  # for checkpoints
+
+    def labels(self, data: DataDir, target: str) -> dict[str, float]:
+        """By utterance."""
+        return data.labels(target)
 
     def variants(self, batch: Batch, target: str) -> Sequence[Any]:
         """The settings to choose among. They are fitted together, so they can share work."""
@@ -133,7 +164,11 @@ class System(ABC):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        weights, description = load_weights(path)
+        return cls.restore(load_weights(path))
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        weights, description = stored
         system = cls(from_json(cls.Options, description["options"]))
         system.heads = [Head(*head) for head in description["heads"]]
         system.weights = weights
@@ -141,7 +176,7 @@ class System(ABC):
 
 
 def load_models(kind: type[Kind], folder: Path, device: str = "cpu") -> dict[str, Kind]:
-    """The models that the driver trained in `folder`, by cohort."""
+    """The models that the driver trained in `folder`, by sex group."""
     models = {path.stem: kind.load(path) for path in sorted(folder.glob("model/*.safetensors"))}
     for model in models.values():
         model.device = device
@@ -149,7 +184,7 @@ def load_models(kind: type[Kind], folder: Path, device: str = "cpu") -> dict[str
 
 
 class Mean(System):
-    """The estimate that uses no audio: the mean over the cohort's training speakers."""
+    """The estimate that uses no audio: the mean over the training speakers of one sex."""
 
     def _fit(self, batch: Batch) -> Weights:
         speakers = (batch.speaker_means(batch.labels[head.target]) for head in self.heads)

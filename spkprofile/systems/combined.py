@@ -11,8 +11,7 @@ from spkprofile.models.intervals import fit_intervals, interval
 from spkprofile.models.stack import Evidence, fit_stack, stack
 from spkprofile.models.weights import Weights
 from spkprofile.settings import require_positive
-from spkprofile.systems.base import Batch, Estimates
-from spkprofile.systems.both_sexes import BothSexes
+from spkprofile.systems.base import Batch, Estimates, System
 
 LEAST_SECONDS = 0.3  # of speech, for an estimate
 POOLED_UTTS = (1, 3, 10**9)  # how many of a speaker's make up a training example
@@ -38,29 +37,27 @@ class CombinedOptions(StackOptions):
     highest: tuple[float, ...] = ()
 
 
-def combined_input(facts: Array, estimates: Array) -> Array:
-    """From an utterance's `speech.facts`, and (targets, members) estimates with NaN for none."""
-    return np.concatenate([facts, estimates.ravel()], dtype=np.float32)
+def combined_input(alone: Array, together: Array) -> Array:
+    """From the (targets, members) estimates for an utterance, and for it with its speaker's."""
+    return np.array([alone, together], np.float32)
 
 
-class Combined(BothSexes):
+class Combined(System):
     """An input is from `combined_input`. The extras `lo` and `hi` are the interval's ends."""
 
     Options = CombinedOptions
-    judged_by = "spk"
+    judged_by, by_sex = "spk", False
     training_modules = ("sklearn.linear_model",)
 
     def variants(self, batch: Batch, target: str) -> Sequence[float]:
         return self.options.curve_penalties
 
     def _fit(self, batch: Batch) -> Weights:
-        inputs, weights = batch.matrix(), Weights()
+        weights = Weights()
         corpora = np.zeros(len(batch.speaker_ids), int)
-        corpora[batch.speaker_index] = np.unique(
-            self.origins.corpus_of(batch.speakers), return_inverse=True
-        )[1]
+        corpora[batch.speaker_index] = np.unique(batch.corpora, return_inverse=True)[1]
         for number, (target, penalty) in enumerate(self.heads):
-            utts = self._evidence(inputs, batch.speaker_index, target)
+            utts = self._evidence(batch, target, together=False)
             examples, labels, shares = _examples(utts, batch.labels[target])
             fit = partial(fit_stack, curve_penalty=penalty, median=self.options.median)
             model, rows = fit(examples, labels, shares)
@@ -72,18 +69,16 @@ class Combined(BothSexes):
         return weights
 
     def predict(self, batch: Batch) -> Estimates:
-        inputs = batch.matrix()
-        utt = self.ranges(inputs, np.arange(len(batch)))
-        spk = self.ranges(inputs, batch.speaker_index)
+        utt, spk = self.ranges(batch, by_speaker=False), self.ranges(batch, by_speaker=True)
         estimates, low, high = map(Estimates, utt, spk)
         return replace(estimates, extras={"lo": low, "hi": high})
 
-    def ranges(self, inputs: Array, groups: Array) -> Array:
-        """(3, groups, heads): the estimate and its interval, for each group of inputs' rows."""
-        columns = []
+    def ranges(self, batch: Batch, by_speaker: bool) -> Array:
+        """(3, utterances or speakers, heads): the estimate and its interval."""
+        columns, groups = [], batch.speaker_index if by_speaker else np.arange(len(batch))
         for number, (target, _) in enumerate(self.heads):
             model, place = self.model_of(number), self.options.targets.index(target)
-            evidence = self._evidence(inputs, groups, target).pooled(groups)
+            evidence = self._evidence(batch, target, by_speaker).pooled(groups)
             unheard = (evidence.seconds < LEAST_SECONDS) | np.isnan(evidence.values).all(axis=1)
             evidence = replace(evidence, conditions=model["stand_ins"][evidence.conditions])
             estimates = stack(model, evidence)
@@ -96,12 +91,15 @@ class Combined(BothSexes):
         prefix = f"{head}."
         return {k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)}
 
-    def _evidence(self, inputs: Array, speakers: Array, target: str) -> Evidence:
-        rows = inputs.astype(float)
-        estimates = rows[:, 2:-1].reshape(len(rows), len(self.options.targets), -1)
-        values = estimates[:, self.options.targets.index(target)]
+    def _evidence(self, batch: Batch, target: str, together: bool) -> Evidence:
+        values = np.array(list(batch.arrays()), float)[:, int(together)]
+        facts = [batch.facts[utt] for utt in batch.utts.tolist()]
         return Evidence(
-            speakers, rows[:, -1].astype(int), rows[:, 0], rows[:, 1].astype(int), values
+            batch.speaker_index,
+            batch.signs,
+            np.array([each.seconds for each in facts]),
+            np.array([each.condition for each in facts]),
+            values[:, self.options.targets.index(target)],
         )
 
 

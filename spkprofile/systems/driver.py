@@ -1,6 +1,7 @@
 """The one driver of all systems. It handles the sexes, the folds, the jobs and the tables.
 
 <out>/model/<cohort>.safetensors    the model for m, f or all
+<out>/folds/<fold>/model/           the same, without that fold's speakers and with every variant
 <out>/oof/, <out>/<set>/            utt2<target> and spk2<target>; extras as ...2<target>_<extra>
 """
 
@@ -9,19 +10,24 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.corpora.conditions import Condition
+from spkprofile.corpora.origins import CORPORA, Origins
 from spkprofile.errors import NotApplicable, UserError
+from spkprofile.features.speech import Facts
 from spkprofile.kaldi.archives import ScpTable
-from spkprofile.kaldi.datadir import DataDir
+from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import write_numbers
 from spkprofile.progress import progress
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Needs, Runner
-from spkprofile.systems.base import Batch, Estimates, Head, System, load_models
+from spkprofile.systems.base import Batch, Estimates, Head, Mean, System, load_models
 
 DECODED_AT_ONCE = 256  # utterances, rounded to whole speakers
 
@@ -52,14 +58,19 @@ NO_INPUTS = Inputs(lambda data: [], lambda data: dict.fromkeys(data.utt2spk, np.
 
 
 def cohort_batches(
-    data: DataDir, inputs: Mapping[str, Array], targets: Sequence[str] = ()
+    data: DataDir,
+    inputs: Mapping[str, Array],
+    targets: Sequence[str] = (),
+    system: System | None = None,
+    facts: Mapping[str, Facts] | None = None,
 ) -> list[Batch]:
-    """The utterances that have inputs, in one batch a cohort, in order of speaker."""
-    labels = {target: data.labels(target) for target in targets}
+    """The utterances that have inputs, in one batch a model, in order of speaker."""
+    system, origins = system or Mean(), Origins.of(data)
+    labels = {target: system.labels(data, target) for target in targets}
     members = defaultdict(list)
     for utt, speaker in sorted(data.utt2spk.items(), key=lambda pair: pair[::-1]):
-        if utt in inputs:
-            members[data.spk2cohort[speaker]].append(utt)
+        if utt in inputs and (facts is None or utt in facts):
+            members[data.spk2cohort[speaker] if system.by_sex else EVERYONE].append(utt)
     return [
         Batch(
             np.array(utts),
@@ -67,6 +78,8 @@ def cohort_batches(
             inputs,
             {t: np.array([known.get(utt, np.nan) for utt in utts]) for t, known in labels.items()},
             cohort,
+            origins,
+            facts or {},
         )
         for cohort, utts in sorted(members.items())
     ]
@@ -77,6 +90,10 @@ def speaker_blocks(batch: Batch) -> list[slice]:
     firsts = np.unique(batch.speaker_index, return_index=True)[1]
     starts = firsts[np.unique(firsts // DECODED_AT_ONCE, return_index=True)[1]].tolist()
     return [slice(*ends) for ends in zip(starts, [*starts[1:], len(batch)], strict=True)]
+
+
+def _fold_folder(out: Path, fold: str) -> Path:
+    return out / "folds" / quote(fold, safe="")
 
 
 def _has_labels(batch: Batch, target: str) -> bool:
@@ -137,14 +154,28 @@ class Driver:
     also_reads: Sequence[Path] = ()
     cross_validate: bool = True  # if not, the first variant is used, and there is no oof/
     device: str = "cpu"
+    facts: Inputs | None = None  # for `batch.facts`
 
     def run(self, train: Path, tests: Iterable[Path]) -> None:
         self.train(DataDir(train))
         for test in tests:
             self.decode(DataDir(test))
 
+    def _files(self, data: DataDir) -> list[Path]:
+        facts = self.facts.files(data) if self.facts else ()
+        return [*self.inputs.files(data), *facts, *data.speaker_files()]
+
+    def _batches(self, data: DataDir, targets: Sequence[str] = ()) -> list[Batch]:
+        stored = self.facts.read(data) if self.facts else None
+        facts = None if stored is None else {utt: Facts.of(each) for utt, each in stored.items()}
+        return cohort_batches(data, self.inputs.read(data), targets, self.system, facts)
+
     def _training_step(self, data: DataDir) -> Step:
-        files = [*self.inputs.files(data), *data.speaker_files(), data / "spk2fold"]
+        files = [
+            *self._files(data),
+            data / "spk2fold",
+            *[data / CORPORA] * (not self.system.by_sex),
+        ]
         files += [*data.label_files(list(self.targets)), *self.also_reads]
         settings = {"options": self.system.options, "seed": self.system.seed}
         return Step(
@@ -166,7 +197,7 @@ class Driver:
             oof: list[list[Tables]] = [[{} for _ in each] for each in heads]
             if self.cross_validate:
                 folds_log = step.log_path.with_name("folds.log")
-                oof = self._out_of_fold(data, batches, heads, folds_log, needs)
+                oof = self._out_of_fold(data, batches, heads, out, folds_log, needs)
             chosen = self._choose(batches, heads, oof)
             _write(out / "oof", _merged(tables for best in chosen for _, tables in best))
 
@@ -179,38 +210,47 @@ class Driver:
             self.runner.map(fit, jobs, step.log_path, needs)
 
     def decode(self, data: DataDir) -> None:
-        files = [self.out / "model", *self.inputs.files(data), *data.speaker_files()]
-        step = Step(f"decode_{data.name}", self.out, files)
+        """A copy of the training set is decoded out of fold."""
+        step = Step(f"decode_{data.name}", self.out, [self.out / "model", *self._files(data)])
         if not step.due():
             return
-        batches = cohort_batches(data, self.inputs.read(data))
+        batches, folds = self._batches(data), data.table("spk2fold") if Condition.of(data) else {}
         kind, folder, device = type(self.system), self.out, self.device
         needs = Needs(gpu=device != "cpu", modules=kind.decoding_modules)
         with step.staging() as out:
             blocks = []
             for batch in batches:
-                if (folder / "model" / f"{batch.cohort}.safetensors").exists():
-                    blocks += [batch[rows] for rows in speaker_blocks(batch)]
-                else:
-                    step.note(
-                        f"{data.path}: {len(batch)} utterances of sex {batch.cohort!r} get no"
-                        " estimate, since no training speaker of that sex has a label."
+                of_utt = np.array([folds.get(speaker, "") for speaker in batch.speakers.tolist()])
+                for fold in np.unique(of_utt).tolist():
+                    home, own = (
+                        _fold_folder(folder, fold) if fold else folder,
+                        batch[of_utt == fold],
                     )
+                    if (home / "model" / f"{batch.cohort}.safetensors").exists():
+                        blocks += [(home, own[rows]) for rows in speaker_blocks(own)]
+                    elif not fold:
+                        step.note(
+                            f"{data.path}: {len(batch)} utterances of sex {batch.cohort!r} get no"
+                            " estimate, since no training speaker of that sex has a label."
+                        )
 
-            def decode_job(share: Sequence[Batch]) -> Tables:
-                models = load_models(kind, folder, device)
-                shown = progress(share, len(share), f"{folder} ({data.name})")
-                return _merged(t for b in shown for t in _columns(models[b.cohort], b).values())
+            def decode_job(share: Sequence[tuple[Path, Batch]]) -> Tables:
+                models, parts = cache(lambda home: load_models(kind, home, device)), []
+                for home, block in progress(share, len(share), f"{folder} ({data.name})"):
+                    model, chosen = models(home)[block.cohort], models(folder)[block.cohort].heads
+                    columns = _columns(model, block).items()
+                    parts += [tables for index, tables in columns if model.heads[index] in chosen]
+                return _merged(parts)
 
             parts = self.runner.map(decode_job, self.runner.split(blocks), step.log_path, needs)
             _write(out / data.name, _merged(parts))
 
     def _labelled_batches(self, data: DataDir) -> list[Batch]:
         for target in self.targets:
-            if not data.labels(target):
+            if not self.system.labels(data, target):
                 raise UserError(f"{data.path} has no labels in spk2{target} or utt2{target}.")
         batches = []
-        for batch in cohort_batches(data, self.inputs.read(data), self.targets):
+        for batch in self._batches(data, self.targets):
             labelled = np.flatnonzero(~np.isnan(list(batch.labels.values())).all(axis=0))
             if len(labelled):
                 batches.append(batch[labelled])
@@ -226,7 +266,13 @@ class Driver:
         return copy.copy(self.system).fit(batch, heads)
 
     def _out_of_fold(
-        self, data: DataDir, batches: list[Batch], heads: list[list[Head]], logs: Path, needs: Needs
+        self,
+        data: DataDir,
+        batches: list[Batch],
+        heads: list[list[Head]],
+        out: Path,
+        logs: Path,
+        needs: Needs,
     ) -> list[list[Tables]]:
         """For each cohort and head, its estimates from models that did not see the speaker."""
         spk2fold = data.table("spk2fold")
@@ -237,19 +283,21 @@ class Driver:
                     f"{data / 'spk2fold'} lacks {unplaced[0]}. Stage 0 draws the folds."
                 )
             folds = np.array([spk2fold[speaker] for speaker in batch.speakers.tolist()])
-            jobs += [(cohort, batch[folds != f], batch[folds == f]) for f in np.unique(folds)]
+            jobs += [(cohort, f, batch[folds != f], batch[folds == f]) for f in np.unique(folds)]
 
-        def run_fold(job: tuple[int, Batch, Batch]) -> dict[int, Tables]:
-            cohort, rest, held_out = job
+        def run_fold(job: tuple[int, str, Batch, Batch]) -> dict[int, Tables]:
+            cohort, fold, rest, held_out = job
             usable = {i: h for i, h in enumerate(heads[cohort]) if _has_labels(rest, h.target)}
             if not usable:
                 return {}
-            columns = _columns(self._fitted(rest, list(usable.values())), held_out)
+            model = self._fitted(rest, list(usable.values()))
+            model.save(_fold_folder(out, fold) / "model" / f"{rest.cohort}.safetensors")
+            columns = _columns(model, held_out)
             return {index: columns[column] for column, index in enumerate(usable)}
 
         parts: list[list[list[Tables]]] = [[[] for _ in each] for each in heads]
         results = self.runner.map(run_fold, jobs, logs, needs)
-        for (cohort, _, _), columns in zip(jobs, results, strict=True):
+        for (cohort, *_), columns in zip(jobs, results, strict=True):
             for index, tables in columns.items():
                 parts[cohort][index].append(tables)
         return [[_merged(folds) for folds in each] for each in parts]

@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.extractors.voice import ChunkRows
 from spkprofile.models.kernel import Landmarks
 from spkprofile.models.ridge import fit_ridge, matched_contrasts
 from spkprofile.models.weights import Weights
 from spkprofile.settings import require, require_positive
-from spkprofile.systems.base import Batch, Estimates
-from spkprofile.systems.both_sexes import BothSexes
+from spkprofile.systems.base import Batch, Estimates, System
 
 MOST_VALUES = 1 << 28  # in memory at once
 
@@ -39,11 +39,12 @@ class VoiceOptions(RidgeOptions):
         require_positive(self, "landmarks")
 
 
-class Ridge(BothSexes):
+class Ridge(System):
     """An input is a vector: an embedding, a supervector, an x-vector."""
 
     Options: ClassVar[type] = RidgeOptions
     judged_by = "spk"
+    by_sex = False  # with a few hundred speakers, what the sexes share is worth more
 
     def variants(self, batch: Batch, target: str) -> Sequence[float]:
         return self.options.penalties
@@ -56,30 +57,27 @@ class Ridge(BothSexes):
         return {name: np.nanmean([fit[name] for fit in fits], axis=0) for name in fits[0]}
 
     def _fit_shard(self, batch: Batch) -> Weights:
-        inputs = batch.matrix()
-        features, signs = inputs[:, :-1], inputs[:, -1].astype(int)
+        features = batch.matrix()
         centre = features.mean(axis=0)
         features -= centre
         spread = np.sqrt(np.einsum("ij,ij->j", features, features) / len(batch))
         spread += 0.1 * spread.mean() + 1e-12  # a column that hardly varies holds only noise
         features /= spread
         everyone = np.arange(len(batch))
-        slopes, offsets = self._solve(batch, everyone, features, signs, np.ones(len(batch)))
+        slopes, offsets = self._solve(batch, everyone, features, np.ones(len(batch)))
         slopes /= spread[:, None]
         return {"slopes": slopes.astype(np.float32), "offsets": offsets - centre @ slopes}
 
     def predict(self, batch: Batch) -> Estimates:
-        inputs = batch.matrix()
-        return Estimates(self._lines(inputs[:, :-1], inputs[:, -1].astype(int)))
+        return Estimates(self._lines(batch.matrix(), batch.signs))
 
     def _solve(
-        self, batch: Batch, utts: Array, features: Array, signs: Array, seconds: Array
+        self, batch: Batch, utts: Array, features: Array, seconds: Array
     ) -> tuple[Array, Array]:
         """`utts` gives each row's place in the batch."""
         labels = np.column_stack([batch.labels[head.target][utts] for head in self.heads])
-        speakers, options = batch.speakers[utts], self.options
-        corpora = self.origins.corpus_of(speakers)
-        weights = self.origins.weights(speakers, seconds, options.copy_weight)
+        signs, corpora, options = batch.signs[utts], batch.corpora[utts], self.options
+        weights = batch.shares(options.copy_weight, utts, seconds)
         contrasts = [matched_contrasts(each, signs, corpora, weights) for each in labels.T]
         penalties = np.array([head.variant for head in self.heads])
         guards = options.corpus_guard**0.5 * np.stack(contrasts, axis=-1)
@@ -90,29 +88,8 @@ class Ridge(BothSexes):
         return by_sex[signs + 1, np.arange(len(features))]
 
 
-@dataclass(frozen=True)
-class Chunks:
-    """The rows of a batch's voice statistics."""
-
-    utts: Array  # each row's place in the batch
-    seconds: Array
-    statistics: Array
-    signs: Array
-
-    @classmethod
-    def of(cls, batch: Batch) -> "Chunks":
-        parts = list(batch.arrays())
-        rows, utts = np.vstack(parts), np.repeat(np.arange(len(parts)), [len(p) for p in parts])
-        return cls(utts, rows[:, 0].astype(float), rows[:, 1:-1], rows[:, -1].astype(int))
-
-    def pooled(self, values: Array) -> Array:
-        """(rows, H) -> (utterances, H), by seconds of speech."""
-        sums = [np.bincount(self.utts, self.seconds * column) for column in values.T]
-        return np.column_stack(sums) / np.bincount(self.utts, self.seconds)[:, None]
-
-
 class Voice(Ridge):
-    """An input is `voice_statistics` for each chunk. Their relation to age is far from a line."""
+    """An input holds `ChunkRows`. Their relation to age is far from a line."""
 
     Options = VoiceOptions
 
@@ -121,15 +98,15 @@ class Voice(Ridge):
         return Landmarks(self.weights)
 
     def _fit(self, batch: Batch) -> Weights:
-        chunks = Chunks.of(batch)
+        chunks = ChunkRows.of(batch.arrays())
         landmarks = Landmarks.draw(chunks.statistics, self.options.landmarks, self.seed)
         whitener = landmarks.whitener()
-        features = landmarks.likeness(chunks.statistics) @ whitener
-        slopes, offsets = self._solve(batch, chunks.utts, features, chunks.signs, chunks.seconds)
+        features = landmarks.kernel(chunks.statistics) @ whitener
+        slopes, offsets = self._solve(batch, chunks.utts, features, chunks.seconds)
         slopes = (whitener @ slopes).astype(np.float32)
         return landmarks.weights | {"slopes": slopes, "offsets": offsets}
 
     def predict(self, batch: Batch) -> Estimates:
-        chunks = Chunks.of(batch)
-        likeness = self._landmarks.likeness(chunks.statistics)
-        return Estimates(chunks.pooled(self._lines(likeness, chunks.signs)))
+        chunks = ChunkRows.of(batch.arrays())
+        values = self._lines(self._landmarks.kernel(chunks.statistics), batch.signs[chunks.utts])
+        return Estimates(chunks.means(values, np.arange(len(batch))))

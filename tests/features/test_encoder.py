@@ -9,7 +9,8 @@ from signals import talk, write_arrays
 
 from spkprofile import Profiler
 from spkprofile.errors import UserError
-from spkprofile.features.encoder import Encoder, EncoderOptions
+from spkprofile.features.encoder import Encoder
+from spkprofile.features.encoder_cache import cached_graph
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
 from spkprofile.profiler.directory import Directory
@@ -17,6 +18,11 @@ from spkprofile.profiler.model import Model
 
 SAMPLES = (32768 * talk(seconds=3)[:32000]).astype(np.float32)
 WIDTH = 16
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SPKPROFILE_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 def wav2vec2(folder, seed=0):
@@ -30,7 +36,9 @@ def wav2vec2(folder, seed=0):
 
 
 def assert_layer_means(folder, states):
-    ours = Encoder(str(folder), EncoderOptions(layers=2)).layer_means(SAMPLES)[:, -WIDTH:]
+    ours = Encoder(cached_graph(str(folder), "", 2, quantise=False)).layer_means(SAMPLES)[
+        :, -WIDTH:
+    ]
     theirs = [state[0].mean(dim=0).detach().numpy() for state in states[1:3]]
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
@@ -56,7 +64,7 @@ def test_whisper_unpadded_is_a_whisper_built_for_that_length(tmp_path):
 def test_a_folder_that_is_no_encoder_is_named(tmp_path):
     need_module("transformers")
     with pytest.raises(UserError, match="Cannot load the encoder"):
-        Encoder(str(tmp_path), EncoderOptions())
+        cached_graph(str(tmp_path), "", 0, True)
 
 
 def exported(demo_run, work, *source):

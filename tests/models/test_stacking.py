@@ -6,12 +6,11 @@ from scipy.stats import logistic
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
-from spkprofile.features.speech import facts
+from spkprofile.extractors.voice import SpeechFacts
 from spkprofile.models.intervals import mixed_ranges
 from spkprofile.models.kernel import Landmarks
 from spkprofile.models.ridge import fit_ridge, matched_contrasts
 from spkprofile.systems.base import Batch, Head
-from spkprofile.systems.both_sexes import with_sex
 from spkprofile.systems.combined import Combined, CombinedOptions, combined_input
 
 
@@ -36,7 +35,7 @@ def test_landmarks_on_every_row_give_kernel_ridge_regression():
     rows = np.random.default_rng(0).normal(0, 1, (40, 5)).astype("f4")
     labels, scores = np.sin(rows[:, 0]), (rows - rows.mean(axis=0)) / rows.std(axis=0)
     landmarks = Landmarks.draw(rows, 40, 0)
-    features = landmarks.likeness(rows) @ landmarks.whitener()
+    features = landmarks.kernel(rows) @ landmarks.whitener()
     ours = Ridge(alpha=0.1, fit_intercept=False).fit(features, labels).predict(features)
     theirs = KernelRidge(alpha=0.1, kernel="rbf", gamma=1 / 10).fit(scores, labels).predict(scores)
     np.testing.assert_allclose(ours, theirs, atol=0.01)
@@ -54,16 +53,19 @@ def test_the_guard_stops_a_regression_from_learning_the_corpus():
 def speakers(count, seed):
     """One member with a speaker's own error and noise that falls with speech; one of no use."""
     random, inputs, labels, names = np.random.default_rng(seed), {}, [], []
+    facts = {}
     for speaker in range(count):
         age, own = random.normal(40, 10), random.normal(0, 3)
         for take in range(4):
             seconds = random.choice([1.5, 8])
             members = [age + own + random.normal(0, 9 / seconds), random.normal(40, 5)]
-            row = combined_input(facts(seconds), np.array(members))
-            inputs[f"{speaker}-{take}"] = with_sex(row, "m")
+            inputs[f"{speaker}-{take}"] = combined_input([members], [members])
+            facts[f"{speaker}-{take}"] = SpeechFacts().facts(seconds)
             labels.append(age)
             names.append(f"{speaker:04}")
-    return Batch(np.array(list(inputs)), np.array(names), inputs, {"age": np.array(labels)})
+    return Batch(
+        np.array(list(inputs)), np.array(names), inputs, {"age": np.array(labels)}, "m", facts=facts
+    )
 
 
 def test_intervals_cover_nine_in_ten_and_widen_for_less_speech():
@@ -74,7 +76,7 @@ def test_intervals_cover_nine_in_ten_and_widen_for_less_speech():
     estimates, ages = model.predict(test), test.labels["age"]
     low, high = estimates.extras["lo"], estimates.extras["hi"]
     inside, widths = (low.utt[:, 0] <= ages) & (ages <= high.utt[:, 0]), high.utt - low.utt
-    short = test.matrix()[:, 0] < 2
+    short = np.array([test.facts[utt].seconds < 2 for utt in test.utts])
     assert 0.86 < inside[short].mean() < 0.95 and 0.86 < inside[~short].mean() < 0.95
     assert widths[short].mean() > 1.4 * widths[~short].mean()
     assert 0.86 < ((low.spk[:, 0] <= ages[::4]) & (ages[::4] <= high.spk[:, 0])).mean() < 0.95

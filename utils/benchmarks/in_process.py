@@ -126,11 +126,12 @@ def whisper(clips: list[Array], rounds: int, name: str = "openai/whisper-tiny") 
     import torch
     from transformers import WhisperFeatureExtractor, WhisperModel
 
-    from spkprofile.features.encoder import Encoder, EncoderOptions
+    from spkprofile.features.encoder import Encoder
+    from spkprofile.features.encoder_cache import cached_graph
 
     clips = [clip[: 3 * RATE] for clip in clips if len(clip) >= 3 * RATE][:10]
     model, log_mel = WhisperModel.from_pretrained(name).encoder.eval(), WhisperFeatureExtractor()
-    encoder = Encoder(name, EncoderOptions(layers=len(model.layers)))
+    encoder = Encoder(cached_graph(name, "", len(model.layers), quantise=False))
 
     @torch.inference_mode()
     def standard(samples: Array, **more: bool) -> Any:
