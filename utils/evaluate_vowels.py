@@ -22,8 +22,8 @@ from spkprofile.audio.read import read_audio, read_utterances, resample
 from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.cli.step import Parser, run
 from spkprofile.errors import UserError
-from spkprofile.extractors.vowels import ALIGNMENTS, CORPUS_CTM, aligned
 from spkprofile.extractors.voice import SpeechFacts
+from spkprofile.extractors.vowels import ALIGNMENTS, CORPUS_CTM, aligned
 from spkprofile.features.formants import FormantOptions, track_formants
 from spkprofile.features.mfcc import MfccOptions
 from spkprofile.features.phones import VOWELS, Phone, read_ctm, vowels_among
@@ -131,7 +131,7 @@ def score_table(args: Namespace) -> None:
             theirs := table.get(speaker[1:].lower())
         ) is None:  # the table drops the letter for the sex
             continue
-        heard = [each for voice in directory.voices(list(utts)) for each in voice.stretches]
+        heard = [each for voice in directory.voices(list(utts)) for each in voice.measures]
         ours = np.vstack([measures["vowels"] for measures in heard])
         for vowel in np.intersect1d(ours[:, 0], theirs[:, 0]):
             means = (

@@ -13,7 +13,6 @@ if [[ -z ${SPKPROFILE_OPTIONS:-} ]]; then
 fi
 eval "$SPKPROFILE_OPTIONS"
 unset SPKPROFILE_OPTIONS
-embeddings[0]=${embeddings[0]:-}
 
 "$root/utils/setup_env.sh"
 # shellcheck source=path.sh

@@ -4,11 +4,10 @@
 CORPUS holds the folders speechocean762, accent_archive, common_voice and timit_sample.
 """
 
-from spkprofile.corpora.common_voice import prepare_common_voice
-
 from spkprofile.cli.prepare import corpus_parser
 from spkprofile.cli.step import run
 from spkprofile.corpora.accent_archive import prepare_accent_archive
+from spkprofile.corpora.common_voice import prepare_common_voice
 from spkprofile.corpora.corpus import About, Corpus
 from spkprofile.corpora.origins import CORPORA
 from spkprofile.corpora.speechocean762 import prepare_speechocean762

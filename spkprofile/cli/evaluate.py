@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> None:
         rows += [[str(data.path), *key, *a] for *key, a in assessments(model, data, profiles)]
         if sexes := data.spk2gender:
             known = (r for r in profiles["spk"] if r.id in sexes and r.p_female is not None)
-            right = [(row.p_female > 0.5) == (sexes[row.id] == "f") for row in known]
+            right = [(row["p_female"] > 0.5) == (sexes[row.id] == "f") for row in known]
             log.info("%s: the voice gives the sex of %d of %d.", data.path, sum(right), len(right))
     if model.manifest.synthetic:
         log.warning("Note: %s.", SYNTHETIC)

@@ -77,7 +77,7 @@ class Scene:
 
     def recorded(self, length: int, speed: float = 1) -> Array:
         files = self.noises[int(self.rng.integers(len(self.noises)))]
-        with open_file(files[self.rng.integers(len(files))]) as recording:
+        with open_file(files[int(self.rng.integers(len(files)))]) as recording:
             count = int(length * speed * recording.rate / self.rate) + 1
             start = int(self.rng.integers(max(1, recording.length - count)))
             noise = recording.read(start, start + count)[:, 0]

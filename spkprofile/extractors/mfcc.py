@@ -34,8 +34,8 @@ def _features(speech: Speech, options: KaldiOptions) -> tuple[Array, Array]:
     samples, gain = speech.samples, min(chunk.gain for chunk in speech.chunks)
     if not options.usual_gains[0] < gain < options.usual_gains[1]:
         samples = samples * np.float32(gain)
-    features = Mfcc(options)(resample(samples, speech.rate, options.rate))
-    return features, voice_activity(features, options)
+    features, energy = Mfcc(options).with_energy(resample(samples, speech.rate, options.rate))
+    return features, voice_activity(energy, options)
 
 
 class Frames(Extractor):

@@ -11,6 +11,7 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.errors import UserError
 from spkprofile.features.chunks import Chunk
+from spkprofile.features.runtime import onnx_session
 from spkprofile.settings import require, require_positive
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
@@ -43,12 +44,8 @@ class Encoder:
     """A graph from `encoder_export`. Several threads may call it."""
 
     def __init__(self, graph: Path, gpu: bool = False) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 1)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(graph, options, [CUDA] * gpu + [CPU])
+        threads = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 1
+        self._session = onnx_session(graph, int(threads), [CUDA] * gpu + [CPU])
         # A few outputs for a fixed chirp, which tell this encoder's weights from another's.
         self.probe = json.loads(self._session.get_modelmeta().custom_metadata_map["probe"])
 

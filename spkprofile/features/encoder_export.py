@@ -10,7 +10,6 @@ import numpy as np
 import onnx
 import torch
 import transformers
-from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 from torch.nn import functional
 
@@ -131,6 +130,8 @@ def export_encoder(name: str, revision: str, layers: int, quantise: bool, path: 
     if not quantise:
         onnx.save(graph, path)
         return
+    from onnxruntime.quantization import quantize_dynamic
+
     logging.root.addHandler(quiet := logging.NullHandler())  # or it prints advice
     # With the full range, sums overflow on processors without VNNI.
     quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)

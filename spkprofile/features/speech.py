@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from spkprofile.arrays import Array
 from spkprofile.audio.read import resample
 from spkprofile.audio.spectrum import is_narrowband
@@ -40,7 +42,7 @@ class Speech:
 
     @cached_property
     def narrowband(self) -> bool:
-        return is_narrowband(resample(self.samples, self.rate, RATE), RATE)
+        return is_narrowband(np.concatenate([chunk.samples for chunk in self.chunks]), RATE)
 
     def shared(self, compute: Callable[["Speech", Any], Result], settings: Hashable) -> Result:
         """`compute(self, settings)`, once for all the extractors that ask."""

@@ -54,16 +54,16 @@ class Directory:
         """Of the utterances, and of their speakers."""
         voices, own = list(self.voices(utts)), defaultdict[str, list[Measures]](list)
         for voice in voices:
-            own[self.utt2spk[voice.id]] += voice.stretches
+            own[self.utt2spk[voice.id]] += voice.measures
         speakers = [Voice(name, each, self._sexes.get(name)) for name, each in own.items()]
         return self.model.profiles(voices), self.model.profiles(speakers)
 
     def voices(self, utts: Sequence[str]) -> Iterator[Voice]:
         for voice in self._heard(utts):
             try:
-                if voice.stretches:
+                if voice.measures:
                     stored = self._stored(voice.id)
-                    voice = replace(voice, stretches=[each | stored for each in voice.stretches])
+                    voice = replace(voice, measures=[each | stored for each in voice.measures])
             except UserError as error:
                 voice = failed(voice.id, error)
             yield replace(voice, sex=self._sexes.get(self.utt2spk[voice.id]))

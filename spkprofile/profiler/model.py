@@ -27,16 +27,19 @@ NO_SEX = "this model cannot tell sex from the voice, so both count alike: give i
 
 @dataclass(frozen=True)
 class Voice:
-    """One person's speech, measured a stretch at a time, or why it could not be."""
+    """One person's speech, measured an utterance at a time, or why it could not be."""
 
     id: str
-    stretches: Sequence[Measures] = ()
+    measures: Sequence[Measures] = ()
     sex: str | None = None  # if it is given
     notes: Sequence[str] = ()
+    channel: int = 0
+    turns: Sequence[tuple[float, float]] = ()  # in seconds
+    unmeasured_seconds: float = 0  # of speech that was found, and left out of a bounded sample
 
     @property
     def facts(self) -> list[Facts]:
-        return [Facts.of(measures[SpeechFacts.name]) for measures in self.stretches]
+        return [Facts.of(each[SpeechFacts.name]) for each in self.measures]
 
     @property
     def seconds(self) -> float:
@@ -72,10 +75,10 @@ class Model:
         if heard:
             self._fill([voices[index] for index in heard], [rows[index] for index in heard])
         for voice, row in zip(voices, rows, strict=True):
-            if voice.stretches and voice.seconds < LEAST_SECONDS:
+            if voice.measures and voice.seconds < LEAST_SECONDS:
                 row["note"].append(f"under {LEAST_SECONDS:g} s of speech")
             notes = dict.fromkeys(row["note"] + [SYNTHETIC] * self.manifest.synthetic)
-            seconds = voice.seconds if voice.stretches else None
+            seconds = voice.seconds + voice.unmeasured_seconds if voice.measures else None
             row.update(id=voice.id, speech_s=seconds, note="; ".join(notes))
         return rows
 
@@ -97,7 +100,7 @@ class Model:
         """Returns the weight of the women's model for each."""
         female = np.full(len(voices), 0.5)
         if self._sex:
-            batch = batch_of([voice.stretches for voice in voices], VoiceStatistics.name)
+            batch = batch_of([voice.measures for voice in voices], VoiceStatistics.name)
             found = self._sex.predict(batch)
             female, both = (each.by_speaker(batch)[:, 0] for each in (found, found.extras["both"]))
             for row, chance, mixed in zip(rows, female.tolist(), both.tolist(), strict=True):
@@ -123,11 +126,11 @@ def _ranges(part: Part, voices: Sequence[Voice], female: Array) -> Array:
         sexes, rows = np.argwhere([female < 1, female > 0]).T.tolist()
         both = np.full((3, 2, len(voices), len(part.targets)), np.nan)
         both[:, sexes, rows] = part.ranges(
-            [voices[row].stretches for row in rows], ["mf"[sex] for sex in sexes]
+            [voices[row].measures for row in rows], ["mf"[sex] for sex in sexes]
         )
         return mixed_ranges(both[:, 0], both[:, 1], female[:, None])
     (group,) = part.means
-    ranges = part.ranges([voice.stretches for voice in voices], [group] * len(voices))
+    ranges = part.ranges([voice.measures for voice in voices], [group] * len(voices))
     if group != EVERYONE:
         ranges[:, female > 0.5 if group == "m" else female < 0.5] = np.nan
     return ranges
