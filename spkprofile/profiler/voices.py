@@ -33,7 +33,7 @@ def noted(voice: Voice, notes: Iterable[str]) -> Voice:
 def main_voice(name: str, voices: Sequence[Voice]) -> Voice:
     """The one with the most speech, under the recording's name."""
     main = max(voices, key=lambda voice: voice.seconds)
-    others = [voice.seconds for voice in voices if voice is not main and voice.stretches]
+    others = [voice.seconds for voice in voices if voice is not main and voice.measures]
     who = "another voice" if len(others) == 1 else f"{len(others)} other voices"
     note = f"this is the main voice: {sum(others):.0f} s of {who} were left out"
     return replace(noted(main, [note] if others else []), id=name)
@@ -44,8 +44,8 @@ def pooled(name: str, voices: Sequence[Voice]) -> Voice:
     ids: dict[str, list[str]] = {}
     for voice in voices:
         for note in voice.notes:
-            ids.setdefault(note if voice.stretches else f"not used: {note}", []).append(voice.id)
+            ids.setdefault(note if voice.measures else f"not used: {note}", []).append(voice.id)
     notes = [f"{some_of(each, 2)}: {note}" for note, each in ids.items()]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"and {len(notes) - MOST_NOTES} more: run without --per-speaker"]
-    return Voice(name, [x for voice in voices for x in voice.stretches], voices[0].sex, notes)
+    return Voice(name, [x for voice in voices for x in voice.measures], voices[0].sex, notes)

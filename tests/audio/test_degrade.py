@@ -31,7 +31,9 @@ def test_noise_has_the_asked_level_and_colour_and_repeats():
 
 
 @pytest.mark.parametrize("codec", ["mu-law", "A-law", "GSM", "ADPCM"])
-@pytest.mark.parametrize(("hertz", "low", "high"), [(100, -1, 1), (1000, -1, 1), (5000, -200, -40)])
+@pytest.mark.parametrize(
+    ("hertz", "low", "high"), [(100, -1, 1), (1000, -1, 1), (5000, -np.inf, -40)]
+)
 def test_a_telephone_codec_keeps_the_lowest_band_and_drops_the_highest(codec, hertz, low, high):
     narrow = degrade.through_telephone(tone(hertz), RATE, codec)
     assert (len(narrow), narrow.dtype) == (RATE, np.float32)
