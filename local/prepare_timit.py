@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spkprofile.cli.prepare import corpus_parser
 from spkprofile.cli.step import run
-from spkprofile.corpora.timit import prepare_timit, williams_protocol
+from spkprofile.corpora.timit import convert_sphere, prepare_timit, williams_protocol
 
 
 def main() -> None:
@@ -18,7 +18,9 @@ def main() -> None:
     )
     args = parser.parse_args()
     corpus = prepare_timit(args.corpus, args.labels)
-    (williams_protocol(corpus) if args.williams else corpus).write(args.out)
+    corpus = williams_protocol(corpus) if args.williams else corpus
+    convert_sphere(corpus, args.out / "audio")
+    corpus.write(args.out)
 
 
 if __name__ == "__main__":

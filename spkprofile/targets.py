@@ -88,10 +88,15 @@ def read_targets(path: Path | str) -> dict[str, Target]:
     return targets
 
 
-def targets_beside(data: Path, names: Iterable[str]) -> list[Target]:
-    """As stage 0 declared them in the folder above a data directory, or else as they are known."""
+def declared_targets(data: Path) -> dict[str, Target]:
+    """Those that stage 0 listed in the folder above a data directory."""
     path = data.resolve().parent / "targets"
-    known = KNOWN_TARGETS | (read_targets(path) if path.is_file() else {})
+    return read_targets(path) if path.is_file() else {}
+
+
+def targets_beside(data: Path, names: Iterable[str]) -> list[Target]:
+    """As they were declared, or else as they are known."""
+    known = KNOWN_TARGETS | declared_targets(data)
     return [known.get(name, Target(name)) for name in names]
 
 

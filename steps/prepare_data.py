@@ -1,17 +1,19 @@
 #!/usr/bin/env python3
 """Run a corpus's preparation script, validate what it writes, and split it by speaker.
 
-    steps/prepare_data.py --corpus ~/TIMIT data -- local/prepare_timit.py
+    steps/prepare_data.py --corpus ~/TIMIT data local/prepare_timit.py
 
 The script is run as `SCRIPT [options] [CORPUS] OUT`, and writes Kaldi data directories: OUT/all,
 or OUT/train and OUT/test. This step writes DATA/{train,test}, DATA/train/spk2fold, and the
-lists DATA/{sets,targets,corpus}.
+lists DATA/{sets,targets,corpus}. Its own options come before DATA.
 """
 
 import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, settings
@@ -26,18 +28,25 @@ SCRIPT_OUT = "local"  # what a script writes besides data directories, such as a
 NOT_SET_NAMES = ["all", "train", "test", "log", "sets", "targets", "corpus", SCRIPT_OUT]
 
 
-def run_script(step: Step, command: list[str]) -> None:
+@contextmanager
+def script_notes(step: Step, command: list[str]) -> Iterator[None]:
+    """Run the script. What it printed is noted last, so that the step ends with it."""
     interpreter = [sys.executable] if command[0].endswith(".py") else []
     done = subprocess.run(
         [*interpreter, *command], capture_output=True, text=True, errors="replace"
     )
-    for line in filter(str.strip, done.stdout.splitlines()):
-        step.note(line)
-    if done.returncode:
-        name = Path(command[0]).name
-        said = done.stderr.strip().removeprefix(f"{name}: error: ")
-        raise UserError(f"{name} failed: {said or f'status {done.returncode}, and no message.'}")
-    sys.stderr.write(done.stderr)
+    try:
+        if done.returncode:
+            name = Path(command[0]).name
+            said = done.stderr.strip().removeprefix(f"{name}: error: ")
+            raise UserError(
+                f"{name} failed: {said or f'status {done.returncode}, and no message.'}"
+            )
+        sys.stderr.write(done.stderr)
+        yield
+    finally:
+        for line in filter(str.strip, done.stdout.splitlines()):
+            step.note(line)
 
 
 def main() -> None:
@@ -79,20 +88,25 @@ def main() -> None:
     if not step.due():
         return
 
-    from spkprofile.corpora.finish import finish, labelled_targets, pool, read_sets, read_test_sets
+    from spkprofile.cli.prepare import borrowed_options
+    from spkprofile.corpora import finish
 
     with step.staging() as out:
         prepared = out.absolute() / SCRIPT_OUT
         prepared.mkdir()
         write_targets(prepared / "targets", wanted)
         write_settings(prepared / FOLDS_FILE, settings(args, FoldOptions(), "folds_config"))
-        run_script(step, [*command, str(prepared)])
-        folds = settings(args, read_settings(FoldOptions(), prepared / FOLDS_FILE), "folds_config")
-        sets = read_sets(prepared, wanted)
-        sets = pool(sets) if args.cross_validate else sets
-        targets = labelled_targets(sets, wanted, required=bool(args.targets))
-        sets |= read_test_sets(args.test_sets, [*NOT_SET_NAMES, *sets], targets)
-        sets = finish(sets, targets, folds, args.cross_validate)
+        with script_notes(step, [*command, str(prepared)]):
+            asked = read_settings(FoldOptions(), prepared / FOLDS_FILE)
+            folds = settings(args, asked, "folds_config")
+            sets = finish.read_sets(prepared, wanted)
+            sets = finish.pool(sets) if args.cross_validate else sets
+            targets = finish.labelled_targets(sets, wanted, required=bool(args.targets))
+            options = borrowed_options(script[1:], targets)
+            sets |= finish.read_test_sets(args.test_sets, [*NOT_SET_NAMES, *sets], *options)
+            sets = finish.finish(sets, targets, folds, args.cross_validate)
+        for line in finish.summarise_labels(sets, targets):
+            step.note(line)
         for name, tables in sets.items():
             tables.move_files(prepared, args.data.resolve() / SCRIPT_OUT)
             tables.write(out / name)

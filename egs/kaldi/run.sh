@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034  # the stage list reads these
 
 prepare=(local/prepare_kaldi.py)
-prepare_options=(labels:path columns {height,age,weight,shoulder,waist}-unit)
+prepare_options=(labels:path columns unknown accept {height,age,weight,shoulder,waist}-unit)
 targets=""  # every known target that has labels
 
 # shellcheck source=egs/timit/run.sh

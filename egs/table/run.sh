@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034  # the stage list reads these
 
 prepare=(local/prepare_table.py)
-prepare_options=(labels:path columns segment-seconds channel)
+prepare_options=(labels:path columns segment-seconds channel match-by unknown accept)
 prepare_options+=({height,age,weight,shoulder,waist}-unit)
 targets=""  # every known target that has labels
 

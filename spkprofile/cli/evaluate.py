@@ -1,25 +1,25 @@
-"""Score a saved model on labelled data directories, with its bias and its intervals' coverage.
+"""Score a saved model on labelled speech, with its bias and its intervals' coverage.
 
 Columns that start with mean_ are for the estimate that uses no audio: the mean of the model's own
 training speakers of the same sex. Brackets, or _lo and _hi, are 95% intervals over speakers.
 """
 
+import argparse
 import logging
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tabulate import tabulate
 
+from spkprofile.cli.prepare import add_table_options, sheet_options_for, table_options
 from spkprofile.cli.profiling import add_directory_options, directory_of, model_of
 from spkprofile.cli.step import Parser, runner
-from spkprofile.errors import UserError
+from spkprofile.corpora.labelled import labelled_data
 from spkprofile.evaluation.calibration import Assessment
 from spkprofile.evaluation.decoding import assessments, decode
 from spkprofile.evaluation.tsv import tsv_writer
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.kaldi.validate import check_data_dir, refuse
-from spkprofile.profiler.model import SYNTHETIC
+from spkprofile.profiler.model import SYNTHETIC, Model
 from spkprofile.targets import targets_beside
 
 HEADER = ["set", "target", "level", *Assessment._fields]
@@ -27,31 +27,34 @@ HEADER = ["set", "target", "level", *Assessment._fields]
 log = logging.getLogger(__name__)
 
 
-def _check_labels(data: DataDir, names: list[str]) -> None:
-    if not any(map(data.labels, names)):
-        raise UserError(f"{data.path} has no labels for {' or '.join(names)}.")
-    refuse(check_data_dir(data.path, targets_beside(data.path, names), False, ["spk2gender"]))
+def _assess(args: argparse.Namespace, model: Model, data: DataDir) -> list[list[object]]:
+    profiles = decode(lambda: directory_of(args, data), runner(args), data / "evaluate.log")
+    if sexes := data.spk2gender:
+        known = (row for row in profiles["spk"] if row.id in sexes and row.p_female is not None)
+        right = [(row["p_female"] > 0.5) == (sexes[row.id] == "f") for row in known]
+        log.info("%s: the voice gives the sex of %d of %d.", data.name, sum(right), len(right))
+    for target in filter(data.ranges, model.targets):
+        log.info("%s: errors in %s are against the midpoints of ranges.", data.name, target)
+    return [[*key, *assessment] for *key, assessment in assessments(model, data, profiles)]
 
 
 def main(arguments: list[str]) -> None:
     parser = Parser(__doc__, prog="spkprofile evaluate")
-    parser.add_argument("data", nargs="+", help="data directories with labels, such as spk2age")
+    parser.add_argument(
+        "data", nargs="+", type=Path, help="data directories, or folders with a label sheet"
+    )
     parser.add_argument("--model", default="base", help="base (the default), large, or a folder")
     add_directory_options(parser)
+    add_table_options(parser)
     parser.add_jobs()
     args = parser.parse_intermixed_args(arguments)
     model, rows = model_of(args), []
-    for data in [DataDir(path) for path in args.data]:
-        _check_labels(data, model.targets)
-        # Jobs on other machines must see their folder.
-        with TemporaryDirectory(dir="." if args.cmd else None) as folder:
-            jobs, log_path = runner(args), Path(folder, "evaluate.log")
-            profiles = decode(lambda d=data: directory_of(args, d), jobs, log_path)  # type: ignore[misc]
-        rows += [[str(data.path), *key, *a] for *key, a in assessments(model, data, profiles)]
-        if sexes := data.spk2gender:
-            known = (r for r in profiles["spk"] if r.id in sexes and r.p_female is not None)
-            right = [(row["p_female"] > 0.5) == (sexes[row.id] == "f") for row in known]
-            log.info("%s: the voice gives the sex of %d of %d.", data.path, sum(right), len(right))
+    for folder in args.data:
+        options = sheet_options_for(args, targets_beside(folder, model.targets))
+        # Jobs on other machines must see the folder.
+        scratch = Path() if args.cmd else None
+        with labelled_data(folder, options, table_options(args), scratch) as data:
+            rows += [[str(folder), *row] for row in _assess(args, model, data)]
     if model.manifest.synthetic:
         log.warning("Note: %s.", SYNTHETIC)
     if sys.stdout.isatty():

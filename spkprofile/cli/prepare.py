@@ -3,12 +3,15 @@
 import argparse
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from spkprofile.cli.step import Parser
+from spkprofile.cli.values import at_least
 from spkprofile.corpora.measures import units_of
 from spkprofile.corpora.sheet import USUAL_NAMES, SheetOptions
 from spkprofile.corpora.split import FOLDS_FILE, USUAL_FOLDS
+from spkprofile.corpora.table import TableOptions
 from spkprofile.settings import read_settings
 from spkprofile.targets import KNOWN_TARGETS, Target, read_targets
 
@@ -18,6 +21,42 @@ def corpus_parser(description: str | None) -> Parser:
     parser.add_argument("corpus", type=Path, help="the corpus's directory")
     parser.add_argument("out", type=Path, help="where to write the data directories")
     return parser
+
+
+def add_table_options(parser: Parser) -> None:
+    """For a folder of recordings with a sheet. See `table_options`, and `sheet_options`."""
+    parser.add_argument("--labels", type=Path, help="the sheet (default: the one in the folder)")
+    parser.add_argument(
+        "--segment-seconds", type=float, default=0, help="cut recordings into pieces this long"
+    )
+    parser.add_argument(
+        "--channel", type=at_least(0), help="the speaker's channel, from 0, where channels differ"
+    )
+    parser.add_argument(
+        "--match-by",
+        default="",
+        metavar="name|folder|DEPTH",
+        help="where a recording's path has its speaker's id, if that is in doubt",
+    )
+    add_sheet_options(parser)
+
+
+def table_options(args: argparse.Namespace) -> TableOptions:
+    return TableOptions(*(getattr(args, name) for name in TableOptions._fields))
+
+
+def borrowed_options(
+    arguments: Sequence[str], targets: Sequence[Target]
+) -> tuple[SheetOptions, TableOptions]:
+    """For a further test set: those of the corpus's own options that may suit it too."""
+    parser = Parser(add_help=False, exit_on_error=False)
+    add_table_options(parser)
+    try:
+        args = parser.parse_known_args(arguments)[0]
+    except argparse.ArgumentError:  # a script of the user's, whose options mean something else
+        args = parser.parse_args([])
+    options = replace(sheet_options_for(args, targets), borrowed=True)
+    return options, table_options(args)._replace(labels=None, match_by="")
 
 
 def add_sheet_options(parser: Parser) -> None:

@@ -1,5 +1,6 @@
 """What every preparation builds: data directories, a description and notes for the user."""
 
+import math
 import os
 from bisect import bisect_left
 from collections import defaultdict
@@ -21,6 +22,7 @@ from spkprofile.text import some_of
 
 Phone = tuple[float, float, str]  # start and end in seconds, label
 File = TypeVar("File", Path, str)
+PLAIN_NAMES = ("data", "train", "all", "wav", "wavs", "audio", "recordings", "s5", "v1", "v2")
 LOSSLESS_FIRST = (".wav", ".sph", ".flac")
 
 
@@ -92,6 +94,20 @@ def phones_within(phones: Sequence[Phone], start: float, end: float) -> list[Pho
     return [
         (max(a, start) - start, min(b, end) - start, label) for a, b, label in phones[first:last]
     ]
+
+
+def cut(name: str, seconds: float, size: float) -> list[tuple[str, float, float]]:
+    """(id, start, end) of each piece. A remainder under half a piece is dropped."""
+    count = math.floor(seconds / size + 0.5) if size else 0
+    if not size or seconds <= size:
+        return [(name, 0, seconds)]
+    return [(f"{name}+{k:04d}", k * size, min(seconds, (k + 1) * size)) for k in range(count)]
+
+
+def corpus_name(root: Path) -> str:
+    """Its folder's or, where that is the like of `data`, the nearest above that says more."""
+    names = (name for name in reversed(root.resolve().parts[1:]) if name.lower() not in PLAIN_NAMES)
+    return next(names, root.resolve().name)
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:

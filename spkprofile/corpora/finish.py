@@ -1,20 +1,24 @@
 """From what a preparation script wrote to the data directories of a recipe."""
 
 import logging
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
+from statistics import fmean, median
 
-from spkprofile.corpora.corpus import About, Corpus
-from spkprofile.corpora.kaldi import add_data_dirs
+from spkprofile.corpora.labelled import is_data_dir, read_labelled
+from spkprofile.corpora.overlap import shared_recordings
 from spkprofile.corpora.sheet import SheetOptions
 from spkprofile.corpora.split import USUAL_FOLDS, FoldOptions, draw_folds, draw_test
 from spkprofile.corpora.survey import count_rates, survey
+from spkprofile.corpora.table import TableOptions
 from spkprofile.errors import UserError
 from spkprofile.kaldi.copies import Copies
 from spkprofile.kaldi.edit import Tables, combine
-from spkprofile.kaldi.validate import check_data_dir, check_split, refuse
-from spkprofile.targets import KNOWN_TARGETS, Target
+from spkprofile.kaldi.labels import agrees
+from spkprofile.kaldi.validate import check_data_dir, check_split, first_few, refuse
+from spkprofile.targets import KNOWN_TARGETS, NO_UNIT, RANGE_SUFFIX, Target
 from spkprofile.text import some_of
 
 FEW_SPEAKERS = 40
@@ -39,7 +43,7 @@ def read_sets(prepared: Path, targets: Sequence[Target]) -> dict[str, Tables]:
 
 
 def read_test_sets(
-    folders: Sequence[Path], taken: Sequence[str], targets: Sequence[Target]
+    folders: Sequence[Path], taken: Sequence[str], options: SheetOptions, table: TableOptions
 ) -> dict[str, Tables]:
     """Further directories to score, each under its own name or, if that is taken, a longer one."""
     sets: dict[str, Tables] = {}
@@ -47,15 +51,17 @@ def read_test_sets(
         parts = ["_".join(part.split()) for part in folder.resolve().parts[1:]]
         names = ("_".join(parts[start:]) for start in reversed(range(len(parts))))
         name = next((name for name in names if name not in (*taken, *sets)), None)
-        if not name or not folder.is_dir():
-            raise UserError(
-                f"--test-sets: {folder} is not a data directory with a name of its own."
+        if not name:
+            raise UserError(f"--test-sets: {folder} has no name of its own. Is it given twice?")
+        try:
+            sets[name] = read_labelled(folder, options, table)
+        except UserError as error:
+            script = "kaldi" if is_data_dir(folder) else "table"
+            advice = (
+                f"\n  To give options for this set alone, run local/prepare_{script}.py [options]"
+                f" {folder} OUT, and pass OUT/all."
             )
-        corpus = Corpus(About(name))
-        add_data_dirs(corpus, {name: folder}, SheetOptions(targets), folder)
-        sets |= corpus.sets
-        for note in corpus.notes:
-            log.warning("%s", note)
+            raise UserError(f"--test-sets: {error}{advice * (' --' in str(error))}") from None
     return sets
 
 
@@ -88,11 +94,17 @@ def finish(
     for name, tables in list(done.items()):
         for derived in DERIVED:
             tables.pop(derived, None)
+        for target in targets:
+            _drop_speakers_means(tables, target.name)
         if name != "train" and (copies := Copies(tables).utts):
             done[name] = tables.subset(tables["utt2spk"].keys() - copies)
             log.warning("%s: %d perturbed copies are left out.", name, len(copies))
     labelled &= set(train["utt2spk"].values())
     train["spk2fold"] = draw_folds(train, labelled, log.warning, folds)
+    apart = dict(done)
+    if cross_validate:
+        apart |= _by_fold(apart.pop("train"))
+    refuse(first_few(shared_recordings(apart, log.warning), "The sets"))
     for name, tables in done.items():
         _describe(name, tables, targets)
     people = len(set(Copies(train).person.values()))
@@ -100,6 +112,43 @@ def finish(
         log.warning("With %d training speakers, the scores say little about the methods.", people)
     _describe_audio(done)
     return done
+
+
+def _drop_speakers_means(tables: Tables, target: str) -> None:
+    """A mean in spk2<target> would not be that of a subset's utterances, and nothing reads it."""
+    by_speaker = tables[f"spk2{target}"]
+    for utt, label in tables[f"utt2{target}"].items():
+        speaker = tables["utt2spk"][utt]
+        if speaker in by_speaker and not agrees(float(by_speaker[speaker]), float(label)):
+            del by_speaker[speaker]
+
+
+def _by_fold(train: Tables) -> dict[str, Tables]:
+    folds = train["spk2fold"]
+    return {
+        f"fold {fold}": train.of_speakers(speaker for speaker in folds if folds[speaker] == fold)
+        for fold in sorted(set(folds.values()))
+    }
+
+
+def summarise_labels(sets: dict[str, Tables], targets: Sequence[Target]) -> Iterator[str]:
+    """Each target's least, median and greatest by sex, over the speakers of each set."""
+    for (name, tables), target in product(sets.items(), targets):
+        by_utt, by_speaker = tables[f"utt2{target.name}"], tables[f"spk2{target.name}"]
+        values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for utt, speaker in tables["utt2spk"].items():
+            if label := by_utt.get(utt) if by_utt else by_speaker.get(speaker):
+                sex = tables["spk2gender"].get(speaker, "sex unknown")
+                values[sex][speaker].append(float(label))
+        parts = [
+            f"{sex} {min(map(min, own.values())):.4g}, {median(map(fmean, own.values())):.4g},"
+            f" {max(map(max, own.values())):.4g}"
+            for sex, own in sorted(values.items())
+        ]
+        ranged = any(tables[f"{level}2{target.name}{RANGE_SUFFIX}"] for level in ("spk", "utt"))
+        unit = f" in {target.unit}" * (target.unit != NO_UNIT) + ", midpoints of ranges" * ranged
+        if parts:
+            yield f"{name}: {target.name}{unit} (least, median, greatest): {'; '.join(parts)}."
 
 
 def _describe(name: str, tables: Tables, targets: Sequence[Target]) -> None:
@@ -127,7 +176,7 @@ def _describe_audio(sets: dict[str, Tables]) -> None:
         rates += count_rates(entries)
     if len(rates) > 1:
         log.warning(
-            "Sample rates differ (%s). Stage 1 resamples them all to conf/mfcc.conf's rate.",
+            "Sample rates differ (sampled: %s). Stage 1 resamples all to conf/mfcc.conf's rate.",
             ", ".join(f"{count} at {rate} Hz" for rate, count in sorted(rates.items())),
         )
 

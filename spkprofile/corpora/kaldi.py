@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from spkprofile.corpora.corpus import About, Corpus, phones_within, set_phones
+from spkprofile.corpora.corpus import About, Corpus, corpus_name, phones_within, set_phones
 from spkprofile.corpora.labels import (
     NameIndex,
     attach_labels,
@@ -23,8 +23,9 @@ from spkprofile.features.phones import read_ctm
 from spkprofile.kaldi.copies import Copies
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.edit import PHONES, Tables, key_kind
+from spkprofile.kaldi.labels import disagreements
 from spkprofile.kaldi.tables import read_ranges, read_rows, read_table
-from spkprofile.kaldi.validate import check_data_dir, check_levels, refuse
+from spkprofile.kaldi.validate import check_data_dir, first_few, refuse
 from spkprofile.targets import RANGE_SUFFIX, as_range
 from spkprofile.text import some_of
 
@@ -41,7 +42,7 @@ def prepare_kaldi(root: Path, options: SheetOptions, labels: Path | None = None)
         folders = {"all": root}
     elif "train" not in folders:
         raise UserError(f"{root}: expected a data directory (with utt2spk), or train/ and test/.")
-    corpus = Corpus(About(root.resolve().name))
+    corpus = Corpus(About(corpus_name(root)))
     if labels and not labels.exists():
         raise UserError(f"{labels}: no such file or directory.")
     add_data_dirs(corpus, folders, options, labels or root)
@@ -113,11 +114,11 @@ def _read_labels(
         problems += doubts(of_one_level, options.accept)
     for name in columns["spk"].keys() & columns["utt"].keys() if not problems else []:
         by_speaker, by_utt = (
-            [(column.lines[key], str(key), value) for key, value in column.values().items()]
+            [(column.lines[key], str(key), str(value)) for key, value in column.values().items()]
             for column in (columns["spk"][name], columns["utt"][name])
         )
-        places = paths[f"spk2{name}"], paths[f"utt2{name}"]
-        problems += check_levels(places, by_speaker, by_utt, DataDir(folder).utt2spk)
+        places, utt2spk = (paths[f"spk2{name}"], paths[f"utt2{name}"]), DataDir(folder).utt2spk
+        problems += first_few(disagreements(places, by_speaker, by_utt, utt2spk), places[1])
     return tables
 
 

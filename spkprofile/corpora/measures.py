@@ -131,16 +131,7 @@ def parse_column(
                 labels[line] = label
         except ValueError as error:
             problems.append(f"{where} line {line}: {error}")
-    return _without_overlap(labels, target), first_few(problems, where)
-
-
-def _without_overlap(labels: dict[int, Label], target: Target) -> dict[int, Label]:
-    """Where `20-30` meets `30-40`, the last year of each belongs to the next."""
-    ranges = {label for label in labels.values() if isinstance(label, Range)}
-    starts, ends = {each.low for each in ranges}, {each.high for each in ranges if each.is_closed}
-    if target.unit not in COMPLETED_UNITS or starts & ends or not starts & {e - 1 for e in ends}:
-        return labels
-    return {n: Range(x.low, x.high - 1) if isinstance(x, Range) else x for n, x in labels.items()}
+    return labels, first_few(problems, where)
 
 
 def _plain(text: str) -> str:
@@ -186,9 +177,12 @@ def _closed_range(
     """`160 - 180 lbs` gives its unit once."""
     if (measure := _MEASURE.fullmatch(last)) and measure[2] in units_of(target):
         unit = measure[2]
+    if first.isdecimal() and re.fullmatch(rf"\d ?('|{'|'.join(FEET)})", last):
+        first += "'"
     low, high = _number(first, target, unit), _number(last, target, unit)
     if low is None or high is None or not -math.inf < low < high < math.inf:
         return None
     in_own_unit = not unit or units_of(target)[unit] == 1
     completed = target.unit in COMPLETED_UNITS and in_own_unit and high.is_integer()
-    return Range(low, high + (inclusive and completed))
+    # `20-29` takes in its last year, but `20-30` leaves it to `30-40`.
+    return Range(low, high + (inclusive and completed and bool(low % 5 or high % 5)))

@@ -37,6 +37,7 @@ def prepare_nisp(root: Path) -> Corpus:
         raise UserError(advice or f"{root}: no recordings such as Hin_0001_Eng_f_0000.wav.")
     corpus.notes += [advice] if advice else []
     sheet = read_sheet(named[SPEAKER_TABLE], OPTIONS)
+    corpus.notes.append(sheet.describe())
     rows = defaultdict(list)
     for line, row in sheet.rows.items():
         rows[row["speaker"]].append(line)
@@ -49,6 +50,7 @@ def prepare_nisp(root: Path) -> Corpus:
             tables = corpus.sets[part]
             tables["wav.scp"][utt], tables["utt2spk"][utt] = file_entry(path), speaker
             lines[utt] = rows[speaker]
+    corpus.notes.append(f"Matched {len(lines)} recordings, each by the start of its name.")
     in_a_list = listed["train"] | listed["test"]
     corpus.count("Left out, speakers in neither split list", heard - in_a_list)
     corpus.count("Left out, listed speakers with no recording", in_a_list - heard)

@@ -133,7 +133,14 @@ def _apart(column: Column, known: Mapping[str, Column]) -> Iterator[tuple[object
     for lower, value in pairwise(distinct):
         runs += [[]] if value - lower > usual.gap else []
         runs[-1].append(value)
-    rest = [x for run in runs if any(usual.low <= x <= usual.high for x in run) for x in run]
+    in_inches = usual.high / units_of(column.target).get("in", math.inf)
+    rest = [
+        value
+        for run in runs
+        if any(usual.low <= x <= usual.high for x in run)
+        or (len(run) >= FEWEST_TO_JUDGE and run[-1] > in_inches)  # a group of its own: children
+        for value in run
+    ]
     if 2 * len(rest) < len(distinct) or not rest:
         return
     apart = {key for key, value in values.items() if not rest[0] <= value <= rest[-1]}

@@ -4,14 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 
 from spkprofile.corpora.cells import MAX_ROWS, Line, Reading, check_size, readings
-from spkprofile.corpora.measures import FACTORS, FEET, is_unknown, units_of
+from spkprofile.corpora.measures import FACTORS, FEET, is_unknown, parse_column, units_of
 from spkprofile.errors import UserError
 from spkprofile.kaldi.validate import first_few, refuse
-from spkprofile.targets import KNOWN_TARGETS, Target
+from spkprofile.targets import KNOWN_TARGETS, Range, Target
 from spkprofile.text import some_of
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
@@ -19,15 +19,21 @@ HEADER_WITHIN = 50  # rows
 # Best first, in lower case, and without spaces or punctuation.
 USUAL_NAMES = {
     "speaker": "speaker speakerid spk spkid spkrid talker talkerid participant participantid"
-    " subject subjectid clientid speakername person personid id name",
+    " subject subjectid clientid speakername person personid id name fullname",
     "file": "file filename filepath path audio audiofile audiopath wav wavfile wavpath recording"
     " recordingid utt uttid utterance utteranceid clip",
+    "session": "session sessionid video videoid visit folder sessionfolder directory",
     "sex": "sex gender",
     "split": "split partition subset set",
     "channel": "channel",
     "text": "text transcript transcription sentence",
 }
 TARGET_SPELLINGS = ("{}", "speaker{}", "body{}", "{}size", "{}atrecording")
+# Taken only if they hold ranges: an age group may also be `adult`.
+RANGE_SPELLINGS = ("{}range", "{}bracket", "{}band", "{}group")
+# `id` may only count the rows, so a column of names beside it is kept too, under this role.
+ALIAS = "name"
+FREE_TEXT = ("text", ALIAS)
 
 Row = dict[str, str]  # role or target -> cell
 
@@ -40,6 +46,7 @@ class SheetOptions:
     groups: Sequence[str] = ()  # further columns to keep, such as language
     unknown: tuple[str, ...] = ()  # values that stand for none, such as `age=99`
     accept: tuple[str, ...] = ()  # labels that are right though doubtful: `age=99`, or all: `age`
+    headings: Mapping[str, str] = field(default_factory=dict)  # to go before USUAL_NAMES
     borrowed: bool = False  # the columns and units were given for another sheet, and may not fit
 
 
@@ -58,9 +65,8 @@ class Sheet:
 
     def describe(self) -> str:
         units = {role: f" in {unit}" for role, unit in self.units.items()}
-        used = (
-            f"{role} from {name!r}{units.get(role, '')}" for role, name in self.headings.items()
-        )
+        roles = {role: name for role, name in self.headings.items() if role != ALIAS}
+        used = (f"{role} from {name!r}{units.get(role, '')}" for role, name in roles.items())
         unused = f" Not used: {some_of(self.unused, 12)}." if self.unused else ""
         name = self.path.name + (f", worksheet {self.worksheet!r}," if self.worksheet else "")
         return f"{name} has {len(self.rows)} rows: {', '.join(used)}.{unused}"
@@ -82,10 +88,13 @@ def stream_sheet(path: Path, options: SheetOptions) -> tuple[Sheet, Iterator[tup
         raise UserError(f"--columns: {some_of(strange)} is not one of {', '.join(roles)}.")
     reading, (line, headings), below = _find_header(path, options)
     column = _columns(f"{path} line {line}", headings, options)
+    column |= _range_columns(headings, below, [t for t in options.targets if t.name not in column])
     targets = [target for target in options.targets if target.name in column]
     units = {t.name: unit for t in targets if (unit := _split_unit(headings[column[t.name]], t)[1])}
     # Columns that are apart by spaces may end in free text.
-    last_is_free = len(headings) - 1 not in (at for role, at in column.items() if role != "text")
+    last_is_free = len(headings) - 1 not in (
+        at for role, at in column.items() if role not in FREE_TEXT
+    )
     lines = chain(below, reading.lines)
     if reading.delimiter == " " and last_is_free:
         last = len(headings) - 1
@@ -130,10 +139,30 @@ def _columns(where: str, headings: list[str], options: SheetOptions) -> dict[str
         f"{where}: both {headings[at[0]]!r} and {headings[at[1]]!r} could be the {role}."
         f" Rename one, or choose with --columns '{role}=HEADING'."
         for role, at in found.items()
-        if len(at) > 1
+        if len(at) > 1 and role not in ("session", ALIAS)
     ]
     refuse(problems)
     return {role: at[0] for role, at in found.items()}
+
+
+def _range_columns(
+    headings: list[str], lines: list[Line], targets: Sequence[Target]
+) -> dict[str, int]:
+    def holds_ranges(at: int, target: Target) -> bool:
+        cells = {number: "".join(cells[at : at + 1]) for number, cells in lines}
+        labels = parse_column(cells, target, None, "")[0].values()
+        return any(isinstance(label, Range) for label in labels)
+
+    return {
+        target.name: at
+        for target, (at, heading) in product(targets, enumerate(headings))
+        if _split_unit(heading, target)[0] in _spellings(target, RANGE_SPELLINGS)
+        and holds_ranges(at, target)
+    }
+
+
+def _spellings(target: Target, patterns: Sequence[str]) -> list[str]:
+    return [pattern.format("".join(_words(target.name))) for pattern in patterns]
 
 
 def _rows(
@@ -188,10 +217,16 @@ def _holds_rows(cell: str, columns: int) -> bool:
 def _candidates(headings: list[str], options: SheetOptions) -> dict[str, list[int]]:
     """For each role and target, the columns that have its best name."""
     names = ["".join(_words(re.sub(r"\(.*\)|\[.*\]", "", heading))) for heading in headings]
-    searches = {role: (usual.split(), names) for role, usual in USUAL_NAMES.items()}
+    searches = {
+        role: (f"{options.headings.get(role, '')} {usual}".split(), names)
+        for role, usual in USUAL_NAMES.items()
+    }
+    speakers = [name for name in searches["speaker"][0] if name in names]
+    if speakers[:1] == ["id"] and "speaker" not in options.columns:
+        searches[ALIAS] = speakers[1:], names
     searches |= {group: (["".join(_words(group))], names) for group in options.groups}
     for target in options.targets:
-        usual = [spelling.format("".join(_words(target.name))) for spelling in TARGET_SPELLINGS]
+        usual = _spellings(target, TARGET_SPELLINGS)
         searches[target.name] = usual, [_split_unit(heading, target)[0] for heading in headings]
     for role, wanted in options.columns.items():
         exact = wanted in headings

@@ -10,7 +10,7 @@ from spkprofile.audio.recording import open_entry
 from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.errors import UserError
 
-SAMPLE_SIZE = 40
+SAMPLE_SIZE, RATES_SAMPLED = 40, 100
 LISTEN_SECONDS = 10
 
 
@@ -23,7 +23,7 @@ class Heard:
 def sample_recordings(entries: Collection[str], size: int) -> list[Heard | UserError]:
     """Evenly spread wav.scp entries, each read or not."""
     results: list[Heard | UserError] = []
-    for entry in list(entries)[:: max(1, -(-len(entries) // size))]:
+    for entry in _spread(entries, size):
         try:
             with open_entry(entry) as recording:
                 samples = recording.read(0, LISTEN_SECONDS * recording.rate)
@@ -48,12 +48,13 @@ def survey(name: str, entries: Collection[str]) -> Iterator[str]:
 
 
 def count_rates(entries: Collection[str]) -> Counter[int]:
-    """Of every file, and of a sample of the commands, which have to be run to find out."""
-    commands = [entry for entry in entries if entry.endswith("|")]
-    sample = sample_recordings(commands, SAMPLE_SIZE)
-    rates = Counter(result.rate for result in sample if isinstance(result, Heard))
-    for entry in entries:
-        if not entry.endswith("|"):
-            with suppress(UserError):  # stage 1 names and counts what cannot be read
-                rates[audio_info(entry).rate] += 1
+    """Of a sample, as a compressed file has to be decoded and a command run."""
+    rates: Counter[int] = Counter()
+    for entry in _spread(entries, RATES_SAMPLED):
+        with suppress(UserError):  # stage 1 names and counts what cannot be read
+            rates[audio_info(entry).rate] += 1
     return rates
+
+
+def _spread(entries: Collection[str], size: int) -> list[str]:
+    return list(entries)[:: max(1, -(-len(entries) // size))]

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from spkprofile.audio.channels import distinct_channels
 from spkprofile.audio.read import stream_audio
@@ -14,6 +15,8 @@ from spkprofile.audio.recording import file_entry, open_file
 from spkprofile.corpora.corpus import (
     About,
     Corpus,
+    corpus_name,
+    cut,
     find_files,
     find_recordings,
     phones_within,
@@ -21,8 +24,14 @@ from spkprofile.corpora.corpus import (
     without_audio_suffix,
 )
 from spkprofile.corpora.labels import attach_labels, sheets_among
-from spkprofile.corpora.matching import Matches, match_by_file, match_by_speaker
-from spkprofile.corpora.sheet import Sheet, SheetOptions, read_sheet
+from spkprofile.corpora.matching import (
+    Matches,
+    check_ids_are_people,
+    match_by_file,
+    match_by_speaker,
+    narrow_to_sessions,
+)
+from spkprofile.corpora.sheet import Sheet, SheetOptions, read_sheet, stream_sheet
 from spkprofile.errors import UserError
 from spkprofile.features.phones import read_textgrid
 from spkprofile.kaldi.edit import Tables
@@ -38,6 +47,15 @@ CHANNELS = {"left": 0, "l": 0, "a": 0, "right": 1, "r": 1, "b": 1}
 SHORTEST_SEGMENT = 0.5  # seconds
 MOST_LEFT_OUT = 0.1  # of the recordings that have a row
 BLOCK_SECONDS = 30
+
+
+class TableOptions(NamedTuple):
+    """The arguments of `prepare_table` that a user chooses, in its order."""
+
+    labels: Path | None = None
+    segment_seconds: float = 0
+    channel: int | None = None
+    match_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,16 +75,19 @@ def prepare_table(
     labels: Path | None = None,
     segment_seconds: float = 0,
     channel: int | None = None,
+    match_by: str = "",
     about: About | None = None,
 ) -> Corpus:
     if segment_seconds and not SHORTEST_SEGMENT <= segment_seconds < math.inf:
         raise UserError(f"--segment-seconds must be at least {SHORTEST_SEGMENT}, or 0 for no cuts.")
     root = root.absolute()
-    corpus = Corpus(about or About(root.resolve().name))
+    corpus = Corpus(about or About(corpus_name(root)))
     files = find_files(root)
-    sheet = read_sheet(labels or _only_sheet(root, files), options)
+    sheet = read_sheet(labels or _only_sheet(root, files, options), options)
     corpus.notes.append(sheet.describe())
-    matches = _match(corpus, sheet, root, [p.relative_to(root) for p in find_recordings(files)])
+    if not (recordings := [path.relative_to(root) for path in find_recordings(files)]):
+        raise UserError(f"{root}: no audio files in it or below it.")
+    matches = _match(corpus, sheet, recordings, [t.name for t in options.targets], match_by)
     takes = _takes(corpus, sheet, root, matches, channel)
     beside = {(without_audio_suffix(str(p.with_suffix(""))), p.suffix.lower()): p for p in files}
     in_segments = bool(segment_seconds) or any(take.channel for take in takes)
@@ -76,7 +97,7 @@ def prepare_table(
         tables["wav.scp"][name] = file_entry(root / take.path)
         grid = beside.get((stem, ".textgrid"))
         phones = read_textgrid(grid) if grid else []
-        for utt, start, end in _cut(name, take.seconds, segment_seconds):
+        for utt, start, end in cut(name, take.seconds, segment_seconds):
             tables["utt2spk"][utt], lines[utt] = take.speaker, take.lines
             set_phones(tables, utt, phones_within(phones, start, end))
             if in_segments:
@@ -88,9 +109,11 @@ def prepare_table(
     return corpus
 
 
-def _only_sheet(root: Path, files: list[Path]) -> Path:
+def _only_sheet(root: Path, files: list[Path], options: SheetOptions) -> Path:
     sheets = sheets_among(files)
     sheets = [path for path in sheets if path.parent == root] or sheets
+    texts = (path for path in files if path.parent == root and path.suffix.lower() == ".txt")
+    sheets = sheets or [path for path in texts if _is_sheet(path, options)]
     if len(sheets) != 1:
         found = some_of([str(path.relative_to(root)) for path in sheets]) or "none"
         raise UserError(
@@ -100,14 +123,25 @@ def _only_sheet(root: Path, files: list[Path]) -> Path:
     return sheets[0]
 
 
-def _match(corpus: Corpus, sheet: Sheet, root: Path, recordings: list[Path]) -> Matches:
-    if not recordings:
-        raise UserError(f"{root}: no audio files in it or below it.")
+def _is_sheet(path: Path, options: SheetOptions) -> bool:
+    try:
+        headings = stream_sheet(path, options)[0].headings
+    except UserError:
+        return False
+    return any(target.name in headings for target in options.targets)
+
+
+def _match(
+    corpus: Corpus, sheet: Sheet, recordings: list[Path], targets: list[str], match_by: str
+) -> Matches:
     role = "file" if "file" in sheet.headings else "speaker"
     if role == "file":
         matches, rule = match_by_file(sheet, recordings), "its name"
     else:
-        matches, rule = match_by_speaker(sheet, recordings)
+        matches, rule = match_by_speaker(sheet, recordings, match_by)
+        if by_session := narrow_to_sessions(sheet, matches, targets):
+            matches, rule = by_session, f"{rule}, and by its session's folder"
+    check_ids_are_people(sheet, matches, targets)
     used = {line for lines in matches.values() for line in lines}
     spare = [row[role] or f"line {line}" for line, row in sheet.rows.items() if line not in used]
     if not matches:
@@ -115,16 +149,19 @@ def _match(corpus: Corpus, sheet: Sheet, root: Path, recordings: list[Path]) -> 
             f"{sheet.path}: no row matches a recording. Its {sheet.headings[role]!r} column has"
             f" {some_of(spare, 3) or 'nothing'}; the recordings are"
             f" {some_of([str(path) for path in recordings], 3)}. A speaker id must be a folder's"
-            " name or the start of a file's. Or name a column with --columns 'file=HEADING'."
+            " name or the start of a file's. Or name a column with --columns 'file=HEADING'. If"
+            " a folder such as P01 is speaker 1's, pass --match-by folder."
         )
     corpus.notes.append(f"Matched {len(matches)} of {len(recordings)} recordings, each by {rule}.")
     corpus.count(
         "Left out, recordings with no row", (str(p) for p in recordings if p not in matches)
     )
     corpus.count("Left out, rows with no recording", spare)
-    if "speaker" not in sheet.headings:
+    speakers = {sheet.rows[lines[0]].get("speaker", path) for path, lines in matches.items()}
+    counts_rows = sheet.headings.get("speaker", "id").casefold() == "id" and role == "file"
+    if counts_rows and len(speakers) == len(matches):
         corpus.notes.append(
-            "With no speaker column, each recording counts as a different person. If anyone is"
+            "With no column of speakers, each recording counts as a different person. If anyone is"
             " in two, scores will be too good: name it with --columns 'speaker=HEADING'."
         )
     return matches
@@ -234,14 +271,6 @@ def _parts(corpus: Corpus, sheet: Sheet, takes: list[Take]) -> list[str]:
         )
     folders = [SETS.get(take.path.parts[0].casefold(), "all") for take in takes]
     return folders if "train" in folders and "all" not in folders else ["all"] * len(takes)
-
-
-def _cut(name: str, seconds: float, size: float) -> list[tuple[str, float, float]]:
-    """(id, start, end) of each piece. A remainder under half a piece is dropped."""
-    count = math.floor(seconds / size + 0.5) if size else 0
-    if not size or seconds <= size:
-        return [(name, 0, seconds)]
-    return [(f"{name}+{k:04d}", k * size, min(seconds, (k + 1) * size)) for k in range(count)]
 
 
 def _set_text(tables: Tables, name: str, text: str, transcript: Path | None) -> None:

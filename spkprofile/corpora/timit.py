@@ -1,11 +1,15 @@
 """TIMIT, in the LDC's layout or any of those that copies have."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from spkprofile.audio.recording import file_entry
+import numpy as np
+import soundfile
+
+from spkprofile.audio.recording import file_entry, open_entry
 from spkprofile.corpora.corpus import (
     About,
     Corpus,
@@ -31,6 +35,7 @@ ABOUT = About(
     credit="Garofolo et al. 1993, Linguistic Data Consortium, LDC93S1",
 )
 SYNTHETIC_MARK = "SYNTHETIC.TXT"  # left by utils/make_timit_like.py
+SPHERE_MARK = b"NIST_1A"
 RATE = 16_000  # the clock of the .PHN files
 SETS = {"TRN": "train", "TST": "test"}
 WILLIAMS_VOWELS = {"aa", "ae", "ao", "iy"}
@@ -101,6 +106,27 @@ def williams_protocol(corpus: Corpus) -> Corpus:
     note = f"{len(chosen)} of {len(speakers)} speakers say AA, AE, AO and IY in SA1, and are kept."
     about = replace(corpus.about, protocol=protocol)
     return Corpus(about, {"train": train, "test": test}, [*corpus.notes, note])
+
+
+def convert_sphere(corpus: Corpus, audio_dir: Path) -> None:
+    """Point wav.scp at RIFF copies of the SPHERE files, which Kaldi's programs cannot read."""
+    converted = 0
+    for entries in (tables["wav.scp"] for tables in corpus.sets.values()):
+        for utt, entry in entries.items():
+            # Stage 1 names and counts what cannot be read.
+            with suppress(UserError), open_entry(entry) as recording:
+                if entry.endswith("|") or _is_sphere(entry):
+                    audio_dir.mkdir(parents=True, exist_ok=True)
+                    samples = recording.read().astype(np.int16)
+                    soundfile.write(path := audio_dir / f"{utt}.wav", samples, recording.rate)
+                    entries[utt], converted = file_entry(path), converted + 1
+    if converted:
+        corpus.notes.append(f"{converted} SPHERE files were copied as WAV, which Kaldi can read.")
+
+
+def _is_sphere(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(SPHERE_MARK)) == SPHERE_MARK
 
 
 def read_speakers(path: Path) -> dict[str, Speaker]:

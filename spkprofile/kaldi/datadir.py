@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from spkprofile.errors import NotApplicable, UserError
+from spkprofile.kaldi.labels import disagreements, label_faults
 from spkprofile.kaldi.tables import read_numbers, read_ranges, read_rows, read_table
 from spkprofile.sexes import parse_sex
-from spkprofile.targets import RANGE_SUFFIX, Range, as_range
+from spkprofile.targets import RANGE_SUFFIX, Range, as_range, declared_targets
 
 EVERYONE = "all"
 
@@ -57,11 +59,28 @@ class DataDir:
 
     def labels(self, target: str) -> dict[str, float]:
         """The target's value for each utterance that has one."""
+        self._check_labels(target)
         if self.has(f"utt2{target}"):
             by_utt = read_numbers(self / f"utt2{target}")
             return {utt: by_utt[utt] for utt in self.utt2spk if utt in by_utt}
         by_spk = read_numbers(self / f"spk2{target}") if self.has(f"spk2{target}") else {}
         return {utt: by_spk[spk] for utt, spk in self.utt2spk.items() if spk in by_spk}
+
+    def _check_labels(self, name: str) -> None:
+        """Against what stage 0 declared, since the tables may have been edited after it."""
+        if target := declared_targets(self.path).get(name):
+            paths = self / f"spk2{name}", self / f"utt2{name}"
+            by_speaker, by_utt = (
+                [row for row in read_rows(path) if row[2].lower() != "nan"] if path.exists() else []
+                for path in paths
+            )
+            faults = chain(
+                label_faults(paths[0], by_speaker, target),
+                label_faults(paths[1], by_utt, target),
+                disagreements(paths, by_speaker, by_utt, self.utt2spk),
+            )
+            if fault := next(faults, None):
+                raise UserError(fault)
 
     def ranges(self, target: str) -> dict[str, Range]:
         """For each utterance whose label is the midpoint of a range, that range."""

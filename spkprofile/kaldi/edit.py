@@ -14,7 +14,7 @@ from spkprofile.text import read_text
 
 PHONES = "phones.ctm"
 # Not tables: these say how the directory's features were made.
-SIDE_FILES = ("frame_shift", "mfcc.conf", "vad.conf")
+SIDE_FILES = ("frame_shift", "mfcc.conf", "vad.conf", "conf/mfcc.conf", "conf/vad.conf")
 
 
 def key_kind(table: str) -> str | None:
@@ -79,6 +79,7 @@ class Tables(dict[str, dict[str, str]]):
             )
             (directory / PHONES).write_text("".join(lines), encoding="utf-8")
         for name, text in self.side_files.items():
+            (directory / name).parent.mkdir(exist_ok=True)
             (directory / name).write_text(text, encoding="utf-8")
 
     def move_files(self, old: Path, new: Path) -> None:

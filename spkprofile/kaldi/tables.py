@@ -8,8 +8,10 @@ from spkprofile.errors import UserError
 from spkprofile.targets import Range
 from spkprofile.text import read_lines
 
+Rows = list[tuple[int, str, str]]
 
-def read_rows(path: Path | str) -> list[tuple[int, str, str]]:
+
+def read_rows(path: Path | str) -> Rows:
     """(line number, key, value) for each line; the value may be empty."""
     rows = ((number, line.split(maxsplit=1)) for number, line in read_lines(path))
     return [(number, parts[0], "".join(parts[1:])) for number, parts in rows]
@@ -23,6 +25,13 @@ def read_table(path: Path | str) -> dict[str, str]:
                 f"{path} line {number}: {key} is given twice, as {table[key]!r} and {value!r}."
             )
     return table
+
+
+def number_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def read_numbers(path: Path | str) -> dict[str, float]:

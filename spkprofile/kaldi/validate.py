@@ -2,22 +2,19 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import combinations, islice, pairwise
 from pathlib import Path
-from statistics import fmean
 
 from spkprofile.errors import UserError
 from spkprofile.kaldi.copies import Copies
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.edit import PHONES, Tables, key_kind, table_paths
-from spkprofile.kaldi.tables import read_rows
+from spkprofile.kaldi.labels import disagreements, label_faults
+from spkprofile.kaldi.tables import Rows, number_or_nan, read_rows
 from spkprofile.targets import Target
 from spkprofile.text import some_of
 
-Rows = list[tuple[int, str, str]]
-Numbers = list[tuple[int, str, float]]
 MOST_OF_A_KIND = 10
 # Labels and transcripts may have gaps. These may not.
 COMPLETE = ("segments", "feats.scp", "vad.scp")
@@ -65,7 +62,8 @@ def check_data_dir(
     tables = {name: {key: value for _, key, value in lines} for name, lines in rows.items()}
     for name, lines in rows.items():
         path = directory / name
-        problems += _faults(path, lines, targets)
+        faults = ((number, _fault(name, key, value)) for number, key, value in lines)
+        problems += first_few((f"{path} line {n}: {fault}" for n, fault in faults if fault), path)
         if name != PHONES:
             problems += first_few(_repeats(path, lines, tidy), path)
         if tidy and name != PHONES:
@@ -74,56 +72,18 @@ def check_data_dir(
             problems += _coverage(path, tables, tidy)
     if tidy and tables.get("utt2spk"):
         problems += _speaker_order(directory, tables)
-    return problems + _disagreements(directory, rows, targets)
+    return problems + [p for target in targets for p in _label_problems(directory, rows, target)]
 
 
-def check_labels(directory: Path, targets: Collection[Target]) -> list[str]:
-    """The problems of the label tables alone, which someone may have edited since stage 0."""
-    paths = [directory / "utt2spk", *DataDir(directory).label_files([t.name for t in targets])]
-    rows = {path.name: read_rows(path) for path in paths if path.exists()}
-    # Elsewhere, a label of `nan` is taken as unknown.
-    rows = {name: [row for row in lines if row[2].lower() != "nan"] for name, lines in rows.items()}
-    faults = [fault for name in rows for fault in _faults(directory / name, rows[name], targets)]
-    return faults + _disagreements(directory, rows, targets)
-
-
-def check_levels(
-    paths: tuple[Path, Path], by_speaker: Numbers, by_utt: Numbers, utt2spk: Mapping[str, str]
-) -> list[str]:
-    """Where spk2<target> is neither each utterance's label, nor their mean, to within rounding."""
-    labels = defaultdict(list)
-    for line, utt, value in by_utt:
-        labels[utt2spk.get(utt)].append((line, utt, value))
-    problems = []
-    for speaker_line, speaker, given in by_speaker:
-        slack = 1 if given.is_integer() else 0.051
-        others = [row for row in labels[speaker] if abs(row[2] - given) >= slack]
-        if others and abs(fmean(row[2] for row in labels[speaker]) - given) > min(slack, 0.5):
-            line, utt, value = others[0]
-            problems.append(
-                f"{paths[1]} line {line}: {utt} is {value:g}, but {paths[0]} line {speaker_line}"
-                f" gives its speaker, {speaker}, as {given:g}. Correct one, or delete a table."
-            )
-    return first_few(problems, paths[1])
-
-
-def _disagreements(
-    directory: Path, rows: Mapping[str, Rows], targets: Collection[Target]
-) -> list[str]:
-    problems = []
-    for names in ((f"spk2{target.name}", f"utt2{target.name}") for target in targets):
-        if all(name in rows for name in (*names, "utt2spk")):
-            by_speaker, by_utt = ([(n, k, _number(x)) for n, k, x in rows[name]] for name in names)
-            paths = directory / names[0], directory / names[1]
-            utt2spk = {utt: speaker for _, utt, speaker in rows["utt2spk"]}
-            problems += check_levels(paths, by_speaker, by_utt, utt2spk)
-    return problems
-
-
-def _faults(path: Path, rows: Rows, targets: Collection[Target]) -> list[str]:
-    target = next((t for t in targets if path.name in (f"spk2{t.name}", f"utt2{t.name}")), None)
-    faults = ((number, _fault(path.name, key, value, target)) for number, key, value in rows)
-    return first_few((f"{path} line {number}: {fault}" for number, fault in faults if fault), path)
+def _label_problems(directory: Path, rows: Mapping[str, Rows], target: Target) -> list[str]:
+    paths = directory / f"spk2{target.name}", directory / f"utt2{target.name}"
+    by_speaker, by_utt = (rows.get(path.name, []) for path in paths)
+    utt2spk = {utt: speaker for _, utt, speaker in rows.get("utt2spk", [])}
+    return [
+        *first_few(label_faults(paths[0], by_speaker, target), paths[0]),
+        *first_few(label_faults(paths[1], by_utt, target), paths[1]),
+        *first_few(disagreements(paths, by_speaker, by_utt, utt2spk), paths[1]),
+    ]
 
 
 def check_split(sets: Mapping[str, Tables]) -> list[str]:
@@ -137,7 +97,7 @@ def check_split(sets: Mapping[str, Tables]) -> list[str]:
     ]
 
 
-def _fault(table: str, key: str, value: str, target: Target | None) -> str | None:
+def _fault(table: str, key: str, value: str) -> str | None:
     fields = value.split()
     if not fields:
         return None if table == "text" else f"{key} has no value."
@@ -149,26 +109,15 @@ def _fault(table: str, key: str, value: str, target: Target | None) -> str | Non
         return (
             f"expected a recording, a start, a later end (or -1) and perhaps a channel: {value!r}."
         )
-    if table == PHONES and not (len(fields) >= 4 and _number(fields[1]) + _number(fields[2]) >= 0):
+    if table == PHONES and not (len(fields) >= 4 and sum(map(number_or_nan, fields[1:3])) >= 0):
         return f"expected a channel, a start, a duration and a phone, but found {value!r}."
-    if target and not target.admits(_number(value)):
-        if not math.isfinite(_number(value)):
-            return f"{value!r} is not a number. Leave out {key} if its {target.name} is unknown."
-        return f"{value} ({key}) is outside {target.range}."
     return None
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
 
 
 def _is_segment(fields: list[str]) -> bool:
     if len(fields) < 3 or not re.fullmatch(r"\d*", " ".join(fields[3:])):
         return False
-    start, end = _number(fields[1]), _number(fields[2])
+    start, end = map(number_or_nan, fields[1:3])
     return 0 <= start < math.inf and (start < end < math.inf or end == -1)
 
 

@@ -87,3 +87,24 @@ def test_speechocean762_keeps_its_split(tmp_path):
         write_files(tmp_path / part, tables)
     test = prepare_speechocean762(tmp_path).sets["test"]
     assert (test["spk2age"], test["wav.scp"]) == ({"0002": "9"}, {utt: str(tmp_path / path)})
+
+
+def test_ranges_in_tables_reach_the_copies_and_outlive_a_second_reading(data, tmp_path):
+    prepare(write_files(data, {"spk2age": "a twenties\nb 30 - 39\n"})).write(tmp_path / "out")
+    assert prepare(tmp_path / "out")["spk2age_range"] == {
+        "a": "20 30",
+        "b": "30 40",
+        "sp0.9-a": "20 30",
+    }
+
+
+def test_labels_by_utterance_and_by_speaker_must_agree(data):
+    write_files(data, {"spk2age": "a 30\nb 40\n", "utt2age": "a-1 30.6\nb-1 45\n"})
+    with pytest.raises(UserError, match=r"^\S+utt2age line 2: b-1 is 45, but \S+spk2age line 2"):
+        prepare(data)
+
+
+def test_the_settings_of_supplied_features_are_carried(data, tmp_path):
+    write_files(data, {"conf/mfcc.conf": "--num-ceps=23\n"})
+    prepare(data).of_speakers(["a"]).write(tmp_path / "out")
+    assert (tmp_path / "out/conf/mfcc.conf").read_text() == "--num-ceps=23\n"

@@ -2,7 +2,8 @@ from collections import Counter
 
 import pytest
 
-from spkprofile.corpora.finish import finish
+from spkprofile.corpora.finish import finish, pool
+from spkprofile.corpora.split import FoldOptions
 from spkprofile.errors import UserError
 from spkprofile.kaldi.edit import Tables
 from spkprofile.targets import KNOWN_TARGETS
@@ -51,3 +52,38 @@ def test_a_speaker_s_copy_on_the_other_side_is_refused():
     train["utt2spk"]["sp1.1-f0-1"] = "sp1.1-f0"
     with pytest.raises(UserError, match=r"train and test share 1 speaker\(s\): f0"):
         finish({"train": train, "test": people(0, 2)}, AGE)
+
+
+def grouped(sizes, singles=0):
+    tables = people(sum(sizes) + singles // 2, singles - singles // 2)
+    names = [f"g{group}" for group, size in enumerate(sizes) for _ in range(size)]
+    tables["spk2language"] = {f"m{n}": name for n, name in enumerate(names)}
+    return tables
+
+
+@pytest.mark.parametrize(
+    ("sizes", "singles", "folds", "expected"),
+    [
+        ([3, 3, 2, 2, 2], 0, 2, [6, 6]),  # largest first alone gives 7 and 5
+        ([9, 2, 1], 12, 3, [7, 8, 9]),
+        ([4, 1], 0, 5, [1, 4]),
+    ],
+)
+def test_a_group_lies_in_one_fold_and_the_folds_are_even(sizes, singles, folds, expected):
+    tables = grouped(sizes, singles)
+    fold = finish({"all": tables}, AGE, FoldOptions(folds, "language"), True)["train"]["spk2fold"]
+    assert len({(group, fold[name]) for name, group in tables["spk2language"].items()}) == len(
+        sizes
+    )
+    assert sorted(Counter(fold.values()).values()) == expected
+
+
+def test_folds_cannot_be_grouped_by_a_missing_table_or_by_one_group():
+    for table, message in ("corpus", "takes a table spk2corpus"), ("language", "at least 2 groups"):
+        with pytest.raises(UserError, match=message):
+            finish({"all": grouped([6])}, AGE, FoldOptions(group_by=table), True)
+
+
+def test_cross_validation_puts_the_corpus_s_test_speakers_in_the_folds():
+    sets = finish(pool({"train": people(6, 0), "test": people(0, 4)}), AGE, cross_validate=True)
+    assert (list(sets), len(sets["train"]["spk2fold"])) == (["train"], 10)

@@ -1,12 +1,17 @@
+import os
 import re
 import shutil
 
 import numpy as np
+import pytest
 import soundfile
-from corpus_files import write_audio, write_files
+from corpus_files import write_audio, write_distinct_audio, write_files
 from references import ROOT, call
 
 from spkprofile.audio.synthesis import RATE, draw_voice, speak
+from spkprofile.errors import UserError
+from spkprofile.kaldi.archives import write_entry
+from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers, read_table
 from spkprofile.kaldi.validate import check_data_dir
 
@@ -15,9 +20,10 @@ STEP = ROOT / "steps/prepare_data.py"
 
 def test_a_sheet_with_a_target_of_its_own_mixed_rates_and_a_further_test_set(tmp_path):
     corpus, data = tmp_path / "my voices é", tmp_path / "data"
-    write_audio(write_audio(corpus, "a.wav", "b.wav", "c.wav"), "d.wav", rate=8000)
+    write_audio(write_distinct_audio(corpus, "a.wav", "b.wav", "c.wav"), "d.wav", rate=8000)
+    write_distinct_audio(tmp_path, "x.wav")
     write_files(corpus, {"labels.csv": "speaker,BMI\na,20\nb,25\nc,30\nd,35\n"})
-    more = {"wav.scp": f"x-1 {corpus}/a.wav", "utt2spk": "x-1 x", "spk2bmi": "x 22"}
+    more = {"wav.scp": f"x-1 {tmp_path}/x.wav", "utt2spk": "x-1 x", "spk2bmi": "x 22"}
     command = [STEP, "--config", tmp_path / "targets.conf", "--corpus", corpus]
     command += ["--test-sets", write_files(tmp_path / "other/test", more), "--targets", ""]
     command += [data, "--", ROOT / "local/prepare_table.py"]
@@ -50,6 +56,52 @@ def test_any_executable_is_a_script_and_audio_that_it_writes_is_kept(tmp_path):
     call(STEP, "--targets", "age", *rest)
     [path] = read_table(tmp_path / "data/test/wav.scp").values()
     assert soundfile.info(path).frames == 1600
+
+
+def test_cross_validation_with_a_folder_and_its_sheet_as_a_further_set(tmp_path):
+    corpus, more, data = tmp_path / "corpus", tmp_path / "more", tmp_path / "data"
+    rows = "Code,sex,age,site\na,f,240,x\nb,f,360,x\nc,f,600,y\nd,m,480,y\n"
+    write_distinct_audio(write_files(corpus, {"a.csv": rows}), "a.wav", "b.wav", "c.wav", "d.wav")
+    write_distinct_audio(write_files(more, {"a.csv": "id,age (years)\nz,20-29\n"}), "z.wav")
+    command = [
+        STEP,
+        "--targets",
+        "age",
+        "--corpus",
+        corpus,
+        "--cross-validate",
+        "--group-by",
+        "site",
+    ]
+    command += ["--test-sets", more, "--", data, "--", ROOT / "local/prepare_table.py"]
+    command += ["--columns=speaker=Code", "--age-unit", "months"]
+
+    said = call(*command).stderr
+    assert (data / "sets").read_text().split() == ["train", "more"]
+    assert read_table(data / "train/spk2fold") == {"a": "0", "b": "0", "c": "1", "d": "1"}
+    assert DataDir(data / "more").ranges("age") == {"z": (20, 30)}
+    understood = said[said.index("a.csv has 4 rows: speaker from 'Code'") :]
+    assert "each by the start of its name" in understood
+    assert "(least, median, greatest): f 20, 30, 50; m 40, 40, 40." in understood
+
+    write_files(data / "train", {"spk2age": "a 20\nb 999\n"})
+    with pytest.raises(UserError, match=r"spk2age line 2: 999 \(b\) is outside 1-120"):
+        DataDir(data / "train").labels("age")
+    shutil.copy(corpus / "a.wav", more / "z.wav")
+    command[command.index(data)] = tmp_path / "again"
+    assert re.search(r"z.wav.*a.wav.*same recording", call(*command, ok=False).stderr)
+
+
+def test_supplied_vectors_are_opened_from_where_kaldi_wrote_them(tmp_path):
+    (folder := tmp_path / "recipe/exp/xvectors").mkdir(parents=True)
+    with open(folder / "1.ark", "wb") as archive:
+        offset = write_entry(archive, "a-1", np.ones(4))
+    scp = write_files(folder, {"x.scp": f"a-1 exp/xvectors/1.ark:{offset}\n"}) / "x.scp"
+    data = write_files(tmp_path / "data", {"utt2spk": "a-1 a\n"})
+    command = [ROOT / "steps/check_inputs.py", "--embeddings", f"mine={scp}", data]
+    call(*command)
+    os.truncate(folder / "1.ark", 20)
+    assert f"x.scp: a-1: {folder}/1.ark" in call(*command, ok=False).stderr
 
 
 def test_a_corpus_is_added_by_following_the_docs(tmp_path):

@@ -1,9 +1,11 @@
 import pytest
+import soundfile
 from corpus_files import write_audio, write_files
-from references import ROOT, call
+from references import ROOT, call, kaldi
 
 from spkprofile.corpora.timit import prepare_timit, read_speakers, williams_protocol
 from spkprofile.errors import UserError
+from spkprofile.kaldi.tables import read_table
 
 TABLE = """; A comment
 ;ID  Sex DR Use  RecDate   BirthDate  Ht    Race Edu  Comments
@@ -65,3 +67,12 @@ def test_williams_keeps_speakers_with_all_four_vowels_and_halves_them(tmp_path):
     assert corpus.about.synthetic
     assert (len(train), sorted(train | test)) == (2, ["MQQQ1", "MQQQ2", "MQQQ3", "MQQQ4"])
     assert all(f"{k}_SX1" in utts and f"{k}_SA2" not in utts for k, utts in (train | test).items())
+
+
+def test_kaldi_reads_the_same_samples_as_the_sphere_files_hold(tmp_path):
+    root = write_files(tmp_path / "timit", {"SPKRINFO.TXT": TABLE})
+    sphere = write_audio(root, "MQQA0/SA1.WAV", container="NIST") / "MQQA0/SA1.WAV"
+    call(ROOT / "local/prepare_timit.py", root, tmp_path / "out")
+    copy = tmp_path / "copy.wav"
+    kaldi("wav-copy", read_table(tmp_path / "out/all/wav.scp")["MQQA0_SA1"], copy)
+    assert soundfile.read(copy)[0].tolist() == soundfile.read(sphere)[0].tolist()
