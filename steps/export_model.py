@@ -51,20 +51,37 @@ def main() -> None:
         metavar="DIR",
         help="the directory with the MFCCs (default: TRAIN)",
     )
+    add(
+        "--left-out",
+        type=Path,
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("SYSTEM", "TRAIN"),
+        help="a part trained again with a corpus in each fold, to show how it travels",
+    )
     add("--rules", type=Path, metavar="JSON", help="further cases in which to give no estimate")
     add("--remarks", type=Path, metavar="FILE", help="Markdown for the card")
     add("--check", action="append", default=[], metavar="DIR", help="data to score on the card")
     parser.add_jobs()
     args = parser.parse_args()
-    parts = [Trained(system, DataDir(train)) for system, train in args.part]
+    parts = [
+        Trained(system, DataDir(train), args.features or DataDir(train))
+        for system, train in args.part
+    ]
+    left_out = [Trained(system, DataDir(train), DataDir(train)) for system, train in args.left_out]
     sets = [DataDir(path) for path in args.check]
     targets = [target for part in parts for target in part.targets]
     if len(set(targets)) < len(targets):
         raise UserError(f"Each target needs exactly one part, and these give {' '.join(targets)}.")
     rules = read_rules(args.rules, targets) if args.rules else []
 
-    files = [source for part in parts for source in part.files(args.features)]
-    files += [path for p in parts for path in (p.system / "oof", p.train.path.parent / "corpus")]
+    files = [source for part in parts for source in part.files()]
+    files += [
+        path
+        for p in parts + left_out
+        for path in (p.system / "oof", p.train.path.parent / "corpus")
+    ]
     files += [path for data in sets for path in (*data.audio_files(), *data.label_files(targets))]
     files += [args.remarks] if args.remarks else []
     # The record and the log stay outside the folder, since they name this machine's paths.
@@ -73,7 +90,7 @@ def main() -> None:
     if step.due():
         with step.staging() as staging:
             out = staging / name
-            export(parts, args.features, rules, out)
+            export(parts, left_out, rules, out)
             checks = check(out, sets, runner(args), step.log_path)
             remarks = read_text(args.remarks) if args.remarks else ""
             card = model_card(name, Manifest.read(out), parts, checks, remarks)

@@ -1,27 +1,43 @@
 """Gathering trained systems into one folder that can be moved."""
 
 import json
+import logging
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from spkprofile.arrays import Array
+from spkprofile.corpora.origins import Origins
 from spkprofile.errors import NotApplicable, UserError
+from spkprofile.evaluation.experiment import OUT_OF_FOLD
+from spkprofile.evaluation.scores import compare
+from spkprofile.evaluation.truth import Truth
 from spkprofile.extractors.base import Extractor
 from spkprofile.extractors.voice import SpeechFacts, VoiceStatistics
-from spkprofile.features.speech import CONDITIONS
+from spkprofile.features.speech import CONDITIONS, Facts
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
-from spkprofile.kaldi.tables import read_table
+from spkprofile.kaldi.tables import read_numbers, read_table
+from spkprofile.models.weights import save_weights
+from spkprofile.profiler.fold_errors import ERRORS, LEFT_OUT_ERRORS, FoldErrors
 from spkprofile.profiler.manifest import FRONT_END, Manifest, Rule, checksum
+from spkprofile.profiler.model import ENDS, UNSKILLED
 from spkprofile.runner.fingerprints import currency_check
 from spkprofile.systems.base import load_models
 from spkprofile.systems.combined import Combined
+from spkprofile.systems.members import MemberTables
 from spkprofile.systems.registry import BASELINE, COMBINED, SEX, member
 from spkprofile.targets import NO_UNIT, targets_beside
 from spkprofile.text import read_text
 
 TELEPHONE = CONDITIONS.index("telephone")
+CHANCE = 0.1
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,6 +46,7 @@ class Trained:
 
     system: Path
     train: DataDir
+    features: DataDir  # the same without its copies, which holds the MFCCs
 
     @cached_property
     def combined(self) -> Combined:
@@ -69,10 +86,42 @@ class Trained:
         for name in self.combined.options.members:
             yield member(name).extractor, self.system.parent / name
 
-    def files(self, features: DataDir | None) -> Iterator[Path]:
+    def files(self) -> Iterator[Path]:
         yield from (source for _, source in self.models())
         for kind, system in self.extractors():
-            yield from kind.files(system, features or self.train)
+            yield from kind.files(system, self.features)
+
+    def ranges(self, truth: Truth, target: str, level: str, folder: str = OUT_OF_FOLD) -> Array:
+        """(3, N): its estimates and their intervals for a set that was decoded out of fold."""
+        tables = (self.system / folder / f"{level}2{target}{end}" for end in ENDS)
+        return np.array([truth.line_up(read_numbers(t) if t.exists() else {}) for t in tables])
+
+    def errors(self, target: str) -> FoldErrors:
+        truth, origins = Truth.of(self.train, target, "spk"), Origins.of(self.train)
+        members, seconds = self.combined.options.members, defaultdict[str, float](float)
+        tables = MemberTables(self.system.parent, members, [target], self.features, self.train.name)
+        for utt, facts in tables.facts().read(self.train).items():
+            seconds[self.train.utt2spk.get(utt, "")] += Facts.of(facts).seconds
+        corpora = [origins.corpora.get(speaker, "") for speaker in truth.keys.tolist()]
+        ranges = self.ranges(truth, target, "spk")
+        order = np.argsort(ranges[0])[: (~np.isnan(ranges[0])).sum()]
+        numbers = np.array([truth.values, *ranges, truth.line_up(seconds)], np.float32)
+        return FoldErrors._make(
+            column[order]
+            for column in (
+                *numbers,
+                np.unique(corpora, return_inverse=True)[1].astype(np.int16),
+                np.isin(truth.keys, list(origins.copies)),
+            )
+        )
+
+    def beats_mean(self, target: str) -> bool:
+        """Over its training speakers, out of fold, by more than CHANCE allows."""
+        truth = Truth.of(self.features, target, "spk")
+        table = self.system.parent / BASELINE / OUT_OF_FOLD / f"spk2{target}"
+        baseline = truth.line_up(read_numbers(table) if table.exists() else {})
+        found = compare(truth, self.ranges(truth, target, "spk")[0], baseline, "rmse")
+        return bool(found and found.gain.value > 0 and found.p_value < 2 * CHANCE)
 
     def rules(self) -> Iterator[Rule]:
         """An interval that was calibrated on one bandwidth does not hold on the other."""
@@ -94,15 +143,24 @@ def read_rules(path: Path, targets: Sequence[str]) -> list[Rule]:
 
 
 def export(
-    parts: Sequence[Trained], features: DataDir | None, rules: list[Rule], out: Path
+    parts: Sequence[Trained], left_out: Sequence[Trained], rules: list[Rule], out: Path
 ) -> None:
-    """All but the card."""
+    """All but the card. `left_out` were trained again, with a whole corpus in each fold."""
+    for folder, trained in ((ERRORS, parts), (LEFT_OUT_ERRORS, left_out)):
+        for part in trained:
+            for target in part.targets:
+                save_weights(
+                    out / folder / f"{target}.safetensors", part.errors(target)._asdict(), {}
+                )
+    unskilled = [target for part in parts for target in part.targets if not part.beats_mean(target)]
+    for target in unskilled:
+        log.warning("%s: %s.", out.name, UNSKILLED.format(target))
     for part in parts:
         for place, source in part.models():
             (out / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, out / place)
         for kind, system in part.extractors():
-            kind.load(system, features or part.train).save(out / FRONT_END)
+            kind.load(system, part.features).save(out / FRONT_END)
     targets = [target for p in parts for target in targets_beside(p.train.path, p.targets)]
     Manifest(
         [part.name for part in parts],
@@ -110,4 +168,5 @@ def export(
         [*(rule for part in parts for rule in part.rules()), *rules],
         any(part.about.get("synthetic") == "true" for part in parts),
         {p.relative_to(out).as_posix(): checksum(p) for p in sorted(out.rglob("*.safetensors"))},
+        unskilled,
     ).write(out)

@@ -52,6 +52,7 @@ class Manifest:
     rules: Sequence[Rule]
     synthetic: bool
     files: Mapping[str, str]  # each with its checksum
+    unskilled: Sequence[str] = ()  # the targets at which it does not beat `mean`
     format_version: int = FORMAT_VERSION
 
     def write(self, folder: Path) -> None:

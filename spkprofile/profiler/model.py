@@ -11,6 +11,7 @@ from spkprofile.extractors.voice import SpeechFacts, SpottedVowels, VoiceStatist
 from spkprofile.features.speech import CONDITIONS, Facts
 from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.models.intervals import mixed_ranges
+from spkprofile.profiler.fold_errors import ERRORS, LEFT_OUT_ERRORS, FoldErrors
 from spkprofile.profiler.front_end import FrontEnd, Measures
 from spkprofile.profiler.manifest import FRONT_END, Manifest, find_model, models_in
 from spkprofile.profiler.part import Part, batch_of
@@ -22,6 +23,7 @@ from spkprofile.systems.sex import Sex
 ENDS = ("", "_lo", "_hi")
 SYNTHETIC = "the model was trained on synthetic speech, and says nothing about a real voice"
 BOTH_SEXES = "it seems to hold both sexes: say who speaks when with --speakers N or --segments"
+UNSKILLED = "on its own folds, this model was no better at {} than guessing the mean"
 NO_SEX = "this model cannot tell sex from the voice, so both count alike: give it if you know it"
 
 
@@ -64,6 +66,15 @@ class Model:
             extractors[reads].name = reads
         facts = SpeechFacts.restore(files[f"{FRONT_END}/{SpeechFacts.name}"])
         self.front_end = FrontEnd(facts, extractors, device, encoder)
+        # By target. The second are from models that left out the speaker's whole corpus.
+        self.errors, self.left_out_errors = (
+            {
+                t: FoldErrors(**files[f"{n}/{t}"].weights)
+                for t in self.targets
+                if f"{n}/{t}" in files
+            }
+            for n in (ERRORS, LEFT_OUT_ERRORS)
+        )
         self._sex = models_in(files, Sex, SEX).get(EVERYONE)
         estimates = (target + end for target in self.targets for end in ENDS)
         self.columns = ["id", "speech_s", "sex", "p_female", *estimates, "note"]
@@ -95,6 +106,8 @@ class Model:
                         row.update(zip((target + end for end in ENDS), values, strict=True))
         for voice, row in zip(voices, rows, strict=True):
             self._apply_rules(voice.condition, row)
+            unskilled = (t for t in self.manifest.unskilled if row[t] is not None)
+            row["note"].extend(UNSKILLED.format(target) for target in unskilled)
 
     def _fill_sex(self, voices: list[Voice], rows: list[Profile]) -> Array:
         """Returns the weight of the women's model for each."""
