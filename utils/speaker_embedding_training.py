@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ class EmbeddingTraining:
 
 
 class Network(nn.Module):
-    """The twin of `frame_embeddings`, with the mean over frames: (batch, T, inputs) -> (batch, D)."""
+    """The twin of `frame_embeddings`, and their mean: (batch, T, inputs) -> (batch, D)."""
 
     def __init__(self, options: EmbeddingTraining) -> None:
         super().__init__()
@@ -63,9 +64,9 @@ class Network(nn.Module):
 
     def weights(self) -> Weights:
         """With the normalisations folded in."""
-        weights = {}
+        weights: Weights = {}
         for n, (linear, norm) in enumerate(zip(self.linears, self.norms, strict=True)):
-            fused = nn.utils.fuse_linear_bn_eval(linear.eval(), norm.eval())
+            fused: Any = nn.utils.fuse_linear_bn_eval(linear.eval(), norm.eval())  # type: ignore[type-var, arg-type]
             weight, bias = fused.weight.detach().numpy().T, fused.bias.detach().numpy()
             if n == 0:
                 weight = weight / LOG_SPREAD
@@ -101,7 +102,7 @@ def train_embedding(
     for step in range(options.steps):
         labels = rng.choice(len(speakers), CROPS_A_BATCH, p=shares / shares.sum())
         crops = []
-        for label in labels:
+        for label in labels.tolist():
             copy = speakers[label][rng.integers(len(speakers[label]))]
             crops.append(copy.take(rng.integers(len(copy)) + np.arange(length), 0, mode="wrap"))
         batch = _equalised(np.array(crops, np.float32), options.equaliser_db, rng)

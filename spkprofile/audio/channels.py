@@ -6,7 +6,7 @@ import numpy as np
 
 from spkprofile.arrays import Array
 
-SILENT_DB = 30.0  # below the loudest channel
+SILENT_DB, STEADY_DB = 30.0, 10.0  # silence is this far below the loudest channel, and varies less
 SAME_CORRELATION = 0.7
 SAME_LOUDNESS_CORRELATION = 0.9
 LOUDNESS_FRAME_SECONDS = 0.05
@@ -22,11 +22,14 @@ def distinct_channels(blocks: Iterable[tuple[Array, int]]) -> list[int]:
     for block, rate in blocks:
         if block.shape[1] == 1:
             return [0]
-        centred = block - block.mean(axis=0, dtype=np.float64) if len(block) else block
         size = int(LOUDNESS_FRAME_SECONDS * rate)
-        frames = centred[: len(block) // size * size].reshape(-1, size, block.shape[1])
-        products.append(centred.T @ centred)
-        loudness.append(np.sqrt(np.einsum("ftc,ftc->fc", frames, frames)))
+        frames = np.array(block[: len(block) // size * size].T, np.float32, order="C")
+        frames = frames.reshape(block.shape[1], -1, size)
+        if frames.size:
+            frames -= frames.mean(axis=2, keepdims=True)
+            by_frame = np.vecdot(frames[:, None], frames[None]).astype(np.float64)
+            products.append(by_frame.sum(axis=2))
+            loudness.append(np.sqrt(np.diagonal(by_frame)))
     if not products:
         return [0]
     covariance, levels = np.sum(products, axis=0), np.concatenate(loudness)
@@ -36,12 +39,12 @@ def distinct_channels(blocks: Iterable[tuple[Array, int]]) -> list[int]:
         same |= _correlation(np.cov(levels.T)) > SAME_LOUDNESS_CORRELATION
     power = np.diag(covariance)
     loudest, *others = np.argsort(-power, kind="stable").tolist()
+    low, high = np.quantile(levels, [0.05, 0.99], axis=0)
+    steady = high <= low * 10 ** (STEADY_DB / 20)
+    silent = steady & (power * 10 ** (SILENT_DB / 10) <= power[loudest])
     kept = [loudest]
     for channel in others:
-        if (
-            power[channel] * 10 ** (SILENT_DB / 10) > power[loudest]
-            and not same[channel, kept].any()
-        ):
+        if not (silent[channel] or same[channel, kept].any()):
             kept.append(channel)
     return sorted(kept)
 

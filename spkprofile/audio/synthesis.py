@@ -91,6 +91,8 @@ def speak(
         source = noise if label in FRICATIVES else glottis
         span = slice(start - FADE // 2, end + FADE // 2)
         sound = lfilter([1], _tract(label, voice, rng), source[span])
+        if label in VOWELS:  # a speech detector soon tires of vowels that never fade
+            sound *= np.sin(np.linspace(0.8, 3, len(sound)))
         level = VOWEL_RMS * (1 if label in VOWELS else 0.25) * rng.uniform(0.7, 1.3)
         sound *= level / sound.std()
         sound[:FADE] *= ramp

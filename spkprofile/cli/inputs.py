@@ -19,9 +19,9 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.specifiers import is_specifier, parse_specifier, read_script
 from spkprofile.kaldi.tables import read_table
 from spkprofile.profiler.directory import Directory
-from spkprofile.profiler.listen import failed
 from spkprofile.profiler.model import Model, Voice
 from spkprofile.profiler.segments import Segments
+from spkprofile.profiler.speakers import failed
 from spkprofile.profiler.voices import main_voice, voices_in
 from spkprofile.text import some_of
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from spkprofile.arrays import Array
+from spkprofile.audio.spans import runs
 from spkprofile.errors import UserError
 from spkprofile.features.hum import without_hum
 from spkprofile.features.runtime import onnx_session
@@ -28,7 +29,8 @@ LIKELY = 0.35
 LEAST_EVIDENCE, SURE_EVIDENCE = 6.0, 24.0
 MARGIN_FRAMES = 3
 SYLLABLE_FRAMES = 6  # a weak consonant is no further than this from its vowel
-MAIN_QUANTILE, FAINT_DB = 0.9, 17.0
+MAIN_QUANTILE = 0.9  # of the syllables' levels: the main voice's
+FAINT_DB, BANG_DB = 17.0, 12.0  # below it, and above it
 
 
 @cache
@@ -44,11 +46,6 @@ def _network() -> Any:
 def nearby_max(values: Array, reach: int) -> Array:
     """The greatest of (T,) values, none negative, within `reach` places of each."""
     return sliding_window_view(np.pad(values, (reach, reach + 1)), 2 * reach + 1)[:-1].max(axis=1)
-
-
-def runs(mask: Array) -> Array:
-    """The start and stop of each run of true values: (N, 2)."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -84,6 +81,7 @@ class Activity:
         inputs = {"input": frames, "h": STATE, "c": STATE}
         return cls(_network().run(["speech_probs"], inputs)[0].ravel(), rms)
 
+    @cached_property
     def speech(self) -> Array:
         """Whether each frame is anyone's speech: in a run of likely frames, near a sure run."""
         likely, power = self.probability > LIKELY, np.square(self.rms, dtype=np.float64)
@@ -102,21 +100,28 @@ class Activity:
             speech[run] = near_sure[run].any()
         return speech
 
-    def main_speech(self, pause_seconds: float) -> Array:
-        """Speech that is not far below the main voice, with its margins and its short pauses."""
-        speech = self.speech()
-        if not speech.any():
-            return speech
-        level = nearby_max(self.rms * speech, SYLLABLE_FRAMES)
-        faint = np.quantile(level[speech], MAIN_QUANTILE) * 10 ** (-FAINT_DB / 20)
-        kept = nearby_max(speech, MARGIN_FRAMES) & (level > faint)
-        empty = ~speech & (self.rms < faint)
+    def main_speech(self, pause_seconds: float, others: Array | None = None) -> Array:
+        """Speech that is not far below the main voice, with its margins and its short pauses.
+
+        `others` marks frames that are known to be someone else's.
+        """
+        free = np.ones(len(self.rms), bool) if others is None else ~others
+        own = self.speech & free
+        if not own.any():
+            return own
+        level = nearby_max(self.rms * own, SYLLABLE_FRAMES)
+        main = np.quantile(level[own], MAIN_QUANTILE)
+        faint = main * 10 ** (-FAINT_DB / 20)
+        # A bang, or the edge of loud music, would set the level of its chunk.
+        free &= ~nearby_max(self.rms > main * np.where(own, 10 ** (BANG_DB / 20), 1), 1)
+        kept = nearby_max(own, MARGIN_FRAMES) & (level > faint) & free
+        empty = ~self.speech & (self.rms < faint) & free
         for start, stop in runs(kept).ravel()[1:-1].reshape(-1, 2):
             if (stop - start) * FRAME < pause_seconds * RATE:
                 kept[start:stop] = empty[start:stop].all()
         return kept
 
 
-def spans_of(mask: Array, length: int, rate: int = RATE) -> Array:
-    """The runs of true frames, as (N, 2) samples at `rate`, of which there are `length`."""
-    return np.minimum(runs(mask) * (FRAME * rate) // RATE, length)
+def spans_of(mask: Array, length: int) -> Array:
+    """The runs of true frames, in samples, of which there are `length`."""
+    return np.minimum(runs(mask) * FRAME, length)

@@ -4,16 +4,17 @@ Features are computed a chunk at a time and averaged. So a recording of any leng
 what the models saw in training, needs bounded memory, and gives the same answer at any volume.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.audio.spans import Joined, Reader, read_spans
 from spkprofile.audio.spectrum import powers
 from spkprofile.errors import UserError
-from spkprofile.features.activity import RATE, Activity, spans_of
+from spkprofile.features.activity import FRAME, RATE, Activity, spans_of
 from spkprofile.features.hum import hop_moments, without_hum
 from spkprofile.features.pitch import LOW_RATE, Pitch, low_band, track_pitch
 from spkprofile.features.windows import windows_at
@@ -24,7 +25,6 @@ MARGIN = 10  # hops of background kept on each side of the speech
 TAPER = np.hanning(642)[1:-1].astype(np.float32)  # 40 ms, which resolves a low voice's harmonics
 POWER_FLOOR = np.float32(1e3)
 LEAST_VOICED_HOPS = 5  # the statistics of a voice need some
-UNVOICED = "no voiced speech: it is whispered, or drowned by noise"
 
 
 @dataclass(frozen=True)
@@ -83,48 +83,34 @@ class Chunk:
         return self.pitch.f0 > 0
 
 
-def cuts(length: int, size: int) -> list[slice]:
-    """Runs of `size`. Less than half of that at the end joins the last."""
-    starts = range(0, max(length - size // 2 + 1, 1), size)
-    return [slice(*ends) for ends in pairwise([*starts, length])]
-
-
 def speech_chunks(samples: Array, options: ChunkOptions) -> list[Chunk]:
     """The chunks of an utterance at RATE that hold speech. Raises NoSpeech if there are none."""
-    if len(samples) < 3 * MARGIN * HOP:
-        raise NoSpeech("too short to hold speech")
     samples = without_hum(samples, RATE)  # before any cut, where its phase would jump
     activity = Activity.of(samples)
     spans = spans_of(activity.main_speech(options.pause_seconds), len(samples))
     if not len(spans):
         raise no_speech(activity)
-    chunks = []
-    for group in grouped(spans, options.chunk_seconds * RATE):
-        speech = np.concatenate([samples[start:stop] for start, stop in group])
-        if chunk := voiced_chunk(speech, group[0, 0] / RATE, group[-1, 1] / RATE, options):
-            chunks.append(chunk)
-    if not chunks:
-        raise NoSpeech(UNVOICED)
-    return chunks
+    groups = Joined(spans).split(options.chunk_seconds * RATE)
+    return cut_chunks(lambda start, stop: samples[start:stop], groups, options)
 
 
 def no_speech(activity: Activity) -> NoSpeech:
+    if len(activity.rms) * FRAME < 3 * MARGIN * HOP:
+        return NoSpeech("too short to hold speech")
     sound = "it sounds like noise, tones or music" if activity.rms.any() else "digital silence"
     return NoSpeech(f"no speech: {sound}")
 
 
-def grouped(spans: Array, size: float) -> list[Array]:
-    """(N, 2) spans, in order, dealt into groups of equal total length: the nearest to `size`."""
-    ends = np.cumsum(spans[:, 1] - spans[:, 0])
-    edges = np.linspace(0, ends[-1], max(round(ends[-1] / size), 1) + 1).astype(int)
-    groups = []
-    for start, stop in pairwise(edges):
-        first, last = np.searchsorted(ends, [start, stop - 1], "right")
-        group = spans[first : last + 1].copy()
-        group[0, 0] = spans[first, 1] - (ends[first] - start)
-        group[-1, 1] -= ends[last] - stop
-        groups.append(group)
-    return groups
+def cut_chunks(read: Reader, groups: Iterable[Array], options: ChunkOptions) -> list[Chunk]:
+    """One from each group of spans that has a voice in it. Raises NoSpeech if none has."""
+    chunks = []
+    for spans in groups:
+        start, end = spans[0, 0] / RATE, spans[-1, 1] / RATE
+        if chunk := voiced_chunk(read_spans(read, spans), start, end, options):
+            chunks.append(chunk)
+    if not chunks:
+        raise NoSpeech("no voiced speech: it is whispered, or drowned by noise")
+    return chunks
 
 
 def voiced_chunk(samples: Array, start: float, end: float, options: ChunkOptions) -> Chunk | None:

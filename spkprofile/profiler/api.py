@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike
 from spkprofile.audio.base import Recording
 from spkprofile.audio.recording import Samples, open_named, open_stream
 from spkprofile.errors import UserError
-from spkprofile.profiler.listen import failed
 from spkprofile.profiler.model import Model, Profile, Voice
 from spkprofile.profiler.segments import Segments
+from spkprofile.profiler.speakers import failed
 from spkprofile.profiler.voices import main_voice, voices_in
 from spkprofile.sexes import is_missing, parse_sex
 

@@ -11,8 +11,8 @@ from spkprofile.errors import UserError
 from spkprofile.extractors.embedding import named_table
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.front_end import Measures
-from spkprofile.profiler.listen import Turns, failed, hear_turns
 from spkprofile.profiler.model import Model, Profile, Voice
+from spkprofile.profiler.speakers import Turns, failed, measure_turns
 
 UTTS_AT_ONCE = 64
 
@@ -83,6 +83,6 @@ class Directory:
                         turns = Turns(
                             utt, [(sources[utt].start, sources[utt].end)], sources[utt].channel
                         )
-                        yield hear_turns(front_end, recording, turns)
+                        yield measure_turns(front_end, recording, turns)
             except UserError as error:  # only opening raises
                 yield from (failed(utt, error) for utt in names)

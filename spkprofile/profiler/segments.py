@@ -10,7 +10,7 @@ from typing import Any
 
 from spkprofile.audio.read import AUDIO_SUFFIXES
 from spkprofile.errors import UserError
-from spkprofile.profiler.listen import Turns
+from spkprofile.profiler.speakers import Turns
 from spkprofile.profiler.turn_files import Turn, one_word, read_turns
 from spkprofile.text import some_of
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from spkprofile.audio.base import Recording
 from spkprofile.profiler.front_end import FrontEnd
-from spkprofile.profiler.listen import hear
 from spkprofile.profiler.model import Voice
 from spkprofile.profiler.segments import Annotation
+from spkprofile.profiler.speakers import measure_speakers
 from spkprofile.text import some_of
 
 MOST_NOTES = 3  # on one speaker's recordings
@@ -21,7 +21,8 @@ def voices_in(
     speakers: int | None,
 ) -> list[Voice]:
     """Those that the annotation names, or else `speakers` on each channel; None to find out."""
-    voices = hear(front_end, recording, name, annotation.speakers(name) if annotation else None)
+    everyone = annotation.speakers(name) if annotation else None
+    voices = measure_speakers(front_end, recording, name, everyone, speakers)
     notes = recording.notes + (annotation.notes(name) if annotation else [])
     return [noted(voice, notes) for voice in voices]
 

@@ -22,3 +22,9 @@ def test_copies_and_silence_leave_the_loudest_channel():
 
 def test_two_speakers_keep_two_channels():
     assert channels(voice(0), 0.3 * voice(1)) == [0, 1]
+
+
+def test_a_far_quieter_channel_is_kept_unless_it_is_steady():
+    hiss = np.random.default_rng(0).normal(0, 20, 3 * RATE)
+    assert channels(voice(0), 0.01 * voice(1)) == [0, 1]
+    assert channels(voice(0), hiss) == [0]

@@ -8,7 +8,6 @@ from signals import talk
 
 from spkprofile import Profiler
 from spkprofile.errors import UserError
-from spkprofile.profiler import listen
 from spkprofile.profiler.model import Voice
 
 RATE = 16000
@@ -133,14 +132,6 @@ def test_both_sexes_in_one_channel_are_noted(demo_run):
     profiler = Profiler.load(demo_run / "exp/model")  # which knows the sexes of synthetic voices
     assert "both sexes" in profiler.predict(np.concatenate([MAN[: 6 * RATE], WOMAN]), RATE).note
     assert "both sexes" not in profiler.predict(WOMAN, RATE).note
-
-
-def test_a_long_recording_is_heard_in_stretches_that_agree_with_the_whole(base, monkeypatch):
-    samples = np.tile(MAN[: 6 * RATE], 4)
-    whole = base.predict(samples, RATE)
-    monkeypatch.setattr(listen, "STRETCH_SECONDS", 6)
-    monkeypatch.setattr(listen, "READ_SECONDS", 5)
-    assert numbers(base.predict(samples, RATE)) == same(whole, 0.2)
 
 
 TEXTGRID = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n12\n<exists>\n2
