@@ -23,11 +23,14 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
 from spkprofile.kaldi.posterior import Posterior
 from spkprofile.kaldi.specifiers import is_specifier
+from spkprofile.kaldi.tables import read_table
 from spkprofile.models.gmm import DiagGmm, first_order_stats
 from spkprofile.runner.extract import Rows, extract
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Needs, Runner
 from spkprofile.settings import read_settings
+
+TABLES = ("post", "stats")
 
 
 def is_network(model: Path) -> bool:
@@ -51,15 +54,23 @@ def load_scorer(model: Path, device: str) -> Callable[[str, Array], Array]:
     return score
 
 
+def step_for(model: Path, data: DataDir, top: int, also: Sequence[Path] = ()) -> Step:
+    files = [model, model.with_name(FRAME_OPTIONS), *FrameTable.files(data), *also]
+    products = [f"{name}.scp" for name in TABLES]
+    return Step("posteriors", model.parent / data.name, files, {"n": top}, products)
+
+
 def from_directory(model: Path, data: DataDir, top: int, device: str, jobs: Runner) -> None:
-    conf = model.with_name(FRAME_OPTIONS)
-    files = [model, conf, *FrameTable.files(data)]
-    step = Step(
-        "posteriors", model.parent / data.name, files, {"n": top}, ["post.scp", "stats.scp"]
-    )
+    # A shortened copy points at its original's results for the utterances that it keeps whole.
+    original, whole = FrameTable.shared_with_original(data)
+    source = step_for(model, original, top)
+    ready = [source.home / name for name in source.products] if whole else []
+    step = step_for(model, data, top, ready)
     if not step.due():
         return
-    table = FrameTable(data, read_settings(FrameOptions(), conf))
+    table = FrameTable(data, read_settings(FrameOptions(), model.with_name(FRAME_OPTIONS)))
+    scps = list(map(read_table, ready)) if whole and source.is_current() else [{}]
+    reused = {utt: [scp[utt] for scp in scps] for utt in whole if utt in scps[0]}
 
     def compute(utts: Sequence[str]) -> Rows:
         score = load_scorer(model, device)
@@ -74,7 +85,7 @@ def from_directory(model: Path, data: DataDir, top: int, device: str, jobs: Runn
     if is_network(model):
         needs = Needs(gpu=device != "cpu", modules=("spkprofile.models.posterior_net",))
     with step.staging() as out:
-        extract(step, out, jobs, list(table), compute, ["post", "stats"], needs)
+        extract(step, out, jobs, list(table), compute, TABLES, needs, reused)
 
 
 def main() -> None:

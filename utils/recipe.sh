@@ -19,13 +19,43 @@ unset SPKPROFILE_OPTIONS
 . ./path.sh
 # Jobs raise this for themselves; otherwise --nj alone decides how many cores are busy.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+
+# Each kind of embedding is a system, named as in NAME=SCP.
+vectors=(${encoder:+encoder} "${embeddings[@]%%=*}")
+# With no test set, the joint network's only estimates are those out of fold.
+[[ ! $cross_validate ]] || joint_folds=True
+[[ " ${systems[*]} " != *" dnn_random_start "* ]] || random_start=True
+left_out=()
+if [[ ${systems[*]}${embeddings[*]} ]]; then
+  _names=$("$root/utils/choose_systems.py" "${vectors[@]/#/--vectors=}" \
+    ${joint_folds:+--joint-folds} "${systems[@]}")
+  read -ra left_out <<<"$_names"
+fi
+
 # shellcheck source=utils/steps.sh
 . "$root/utils/steps.sh"
 
-# Whether stage $1, named $2, is in range. Its steps decide whether they have work to do.
+# A value given by --set is checked now, by the step that its file's first line names.
+for _conf in conf/.set/*.conf; do
+  if [[ -f $root/conf/${_conf##*/} && $(<"$root/conf/${_conf##*/}") =~ ^#\ (steps/[^ ]+)\ --([a-z-]+): ]]; then
+    "${BASH_REMATCH[1]}" "--check-${BASH_REMATCH[2]}" "$_conf"
+  fi
+done
+
+# Whether any of these systems is to be made.
+wanted() {
+  local name
+  for name; do
+    [[ " ${left_out[*]} " == *" $name "* ]] || return 0
+  done
+  return 1
+}
+
+# stage N TITLE [SYSTEM...]: whether it is in range, and wanted for one of the systems, if any are
+# named. Its steps decide for themselves whether they have work to do.
 stage() {
   end_stage
-  (($1 <= stop_stage)) || return 1
+  (($1 <= stop_stage)) && { (($# == 2)) || wanted "${@:3}"; } || return 1
   export SPKPROFILE_STAGE=$1 SPKPROFILE_MODE=keep
   if [[ -z $first_stage ]]; then
     SPKPROFILE_MODE=auto

@@ -59,8 +59,11 @@ def _folders(text: str) -> list[str]:
 
 
 def _vectors(text: str) -> list[str]:
-    name, equals, path = ("", "", text) if os.path.exists(text) else text.partition("=")
-    return [f"{name}={existing(path)}" if equals else existing(text)] if text else []
+    """As NAME=SCP, where a file that is given no name has its stem."""
+    name, equals, path = text.partition("=")
+    if os.path.exists(text) or not equals:
+        name, path = Path(text).stem.replace("=", "_").replace(" ", "_"), text
+    return [f"{name}={existing(path)}"] if text else []
 
 
 def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.ArgumentParser:
@@ -74,6 +77,7 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     )
     add = parser.add_argument
     stages: dict[str, Any] = {"type": int, "choices": range(LAST_STAGE + 1), "metavar": "N"}
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
     switch = argparse.BooleanOptionalAction
     add("--egs", metavar="NAME", help="a recipe under egs/ (default: the last one run, or demo)")
     add("--corpus", metavar="DIR", type=existing, help="where the corpus is")
@@ -84,17 +88,17 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     add("--cmd", type=_launcher, help="a launcher, such as utils/slurm.py or 'queue.pl -q all.q'")
     add("--targets", metavar="NAMES", help="what to estimate, such as 'height age'")
     add("--systems", metavar="NAMES", type=names, help="only these, and what they need")
-    add("--set", metavar="FILE.OPTION=VALUE", nargs="+", action="extend", help="in conf/FILE.conf")
+    add("--set", **several, metavar="FILE.OPTION=VALUE", help="in conf/FILE.conf")
     add("--cross-validate", action=switch, help="no test set: score every speaker out of fold")
     add("--folds", metavar="N", type=at_least(2), help="of the training speakers (default: 5)")
     add("--group-by", metavar="TABLE", help="keep each group, such as a language, in one fold")
     add("--device", choices=["cpu", "cuda", "auto"], help="for the networks (default: cpu)")
     add("--seed", metavar="N", type=at_least(0), help="for training (default: 0)")
-    add("--test-sets", metavar="DIR", nargs="+", type=_folders, help="more data to score")
+    add("--test-sets", **several, metavar="DIR", type=_folders, help="more data to score")
     add("--ubm", metavar="FILE", type=existing, help="a final.dubm to use, not train")
     add("--encoder", metavar="NAME_OR_DIR", type=_model, help="a pretrained encoder for stage 10")
-    add("--embeddings", metavar="[NAME=]SCP", nargs="+", type=_vectors, help="your own vectors")
-    add("--noise", metavar="DIR", nargs="+", type=_folders, help="for the degraded copies")
+    add("--embeddings", **several, metavar="[NAME=]SCP", type=_vectors, help="your own vectors")
+    add("--noise", **several, metavar="DIR", type=_folders, help="for the degraded copies")
     add("--joint-folds", action=switch, help="cross-validate the joint network, and stack it")
     add("--random-start", action=switch, help="also train it from random weights")
     add("--robustness", action=switch, help="also score under noise and a telephone band")

@@ -80,6 +80,12 @@ class Parser(argparse.ArgumentParser):
         group.add_argument(
             option_name(config), type=Path, metavar="FILE", help="a file of the options below"
         )
+        self.add_argument(
+            option_name(f"check_{config}"),
+            type=lambda path: read_settings(defaults, path) and sys.exit(),
+            metavar="FILE",
+            help=f"only check a file for {option_name(config)}",
+        )
         kinds = get_type_hints(type(defaults))
         for name, default in asdict(defaults).items():
             group.add_argument(

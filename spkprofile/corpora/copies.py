@@ -162,10 +162,10 @@ def shorten(data: DataDir, options: ShortenOptions) -> None:
         for seconds in sorted(set(options.seconds)):
             condition, count = Condition(data.name, SHORT, seconds), max(1, round(seconds / shift))
             kept = {utt: frames_holding(decisions, count) for utt, decisions in voiced.items()}
-            if all(kept[utt] == len(voiced[utt]) for utt in kept):
+            if not (cut := {utt: count for utt, count in kept.items() if count < len(voiced[utt])}):
                 copier.step.note(f"{data.path}: no utterance has over {seconds:g} s of speech.")
                 break
-            copies[condition] = shortened(tables, kept, shift, overlap)
+            copies[condition] = shortened(tables, cut, kept.keys() - cut, shift, overlap)
             if data.has("cmvn.scp"):
                 ark = Path(condition.name, "cmvn.ark")
                 _write_cmvn(copies[condition], out / ark, copier.step.home.resolve() / ark)

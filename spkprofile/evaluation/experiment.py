@@ -16,16 +16,11 @@ from spkprofile.evaluation.truth import LEVELS, Truth, speaker_means
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_numbers, read_table
 from spkprofile.runner.fingerprints import currency_check
+from spkprofile.systems.registry import SYSTEMS
 from spkprofile.targets import KNOWN_TARGETS, NO_UNIT, Target, read_targets, with_unit
 from spkprofile.text import some_of
 
 TRAIN, TEST, OUT_OF_FOLD = "train", "test", "oof"
-# The order of the stages. Any other system follows these.
-KNOWN_SYSTEMS = (
-    *(BASELINE, "gmm_ubm_svr", "dnn_postr_svr", "dnn_var_pred", "dnn_seg_pred", "dnn_random_start"),
-    *("mftr", "vowel_ridge", "gmm_hdbc", "fusion", "encoder"),
-    *("voice", "supervector", "spotted_vowels", "combined"),
-)
 
 
 class Experiment:
@@ -107,7 +102,7 @@ class Experiment:
     def systems(self, name: str) -> list[str]:
         """Those with estimates for a set."""
         found = {path.parent.parent.name for path in self.tables if path.parent.name == name}
-        return [each for each in KNOWN_SYSTEMS if each in found] + sorted(found - {*KNOWN_SYSTEMS})
+        return [each for each in SYSTEMS if each in found] + sorted(found - {*SYSTEMS})
 
     def models(self, system: str) -> dict[str, Path]:
         """The system's current model for each cohort."""

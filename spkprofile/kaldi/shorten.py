@@ -4,7 +4,7 @@ Only ends are cut, so times within an utterance stay as they were.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -27,18 +27,26 @@ def first_rows(entry: str, count: int) -> str:
     return f"{place}[{int(first or 0)}:{int(first or 0) + count - 1}{columns}]"
 
 
-def shortened(tables: Tables, frames: Mapping[str, int], shift: float, overlap: float) -> Tables:
-    """The first `frames[utt]` of each utterance. A frame lasts `shift + overlap` seconds."""
-    short = tables.subset(frames)
+def shortened(
+    tables: Tables, frames: Mapping[str, int], whole: Iterable[str], shift: float, overlap: float
+) -> Tables:
+    """The first `frames[utt]` of some utterances. A frame lasts `shift + overlap` seconds.
+
+    Those that stay `whole` keep their entries, so what was computed from them can be used again.
+    """
+    short = tables.subset([*frames, *whole])
     for name in UNCUT_ONLY:
         short[name] = {}
-    for name in "feats.scp", "vad.scp":
-        short[name] = {utt: first_rows(entry, frames[utt]) for utt, entry in short[name].items()}
-    seconds = {utt: count * shift + overlap for utt, count in frames.items()}
-    segments = short["segments"] or {utt: f"{utt} 0 -1" for utt in short["wav.scp"]}
-    short["segments"] = {utt: _cut_segment(line, seconds[utt]) for utt, line in segments.items()}
-    phones = {utt: _cut_phones(lines, seconds[utt]) for utt, lines in short[PHONES].items()}
-    short[PHONES] = {utt: lines for utt, lines in phones.items() if lines}
+    short["segments"] = short["segments"] or {utt: f"{utt} 0 -1" for utt in short["wav.scp"]}
+    for utt, count in frames.items():
+        seconds = count * shift + overlap
+        for name in "feats.scp", "vad.scp":
+            if utt in short[name]:
+                short[name][utt] = first_rows(short[name][utt], count)
+        if utt in short["segments"]:
+            short["segments"][utt] = _cut_segment(short["segments"][utt], seconds)
+        if utt in short[PHONES] and (lines := _cut_phones(short[PHONES].pop(utt), seconds)):
+            short[PHONES][utt] = lines
     return short
 
 

@@ -11,6 +11,7 @@ from spkprofile.kaldi.tables import read_rows
 
 ABSENT = "absent"
 LARGEST_HASHED = 64 << 20  # bytes
+BLOCK = 96 << 10  # bytes: two fit the cache, and neither is mapped afresh by malloc
 PLACE_IN_ARCHIVE = re.compile(r":\d+(\[.*\])?$")
 BULK_SUFFIXES = {".ark", ".wav"}
 
@@ -28,6 +29,14 @@ def is_cut_short(path: Path, digests: Iterable[str]) -> bool:
     """Whether bulk data is smaller than any version that we wrote: damage, and nobody's edit."""
     sizes = [int(digest.split()[0]) for digest in digests if digest.endswith(" bytes")]
     return path.suffix in BULK_SUFFIXES and path.stat().st_size < min(sizes, default=0)
+
+
+def same_content(first: Path, second: Path) -> bool:
+    """As filecmp.cmp, which reads in blocks too small for archives."""
+    if first.stat().st_size != second.stat().st_size:
+        return False
+    with open(first, "rb", 0) as one, open(second, "rb", 0) as other:
+        return all(block == other.read(BLOCK) for block in iter(lambda: one.read(BLOCK), b""))
 
 
 def input_digest(path: Path) -> str:
@@ -51,7 +60,7 @@ def _hash(parts: Iterable[bytes]) -> str:
 
 
 def _stamp(path: str) -> bytes:
-    name = os.fsencode(os.path.basename(path))
+    name = os.fsencode(path.rpartition(os.sep)[2])
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -66,7 +75,7 @@ def _listed_files(scp: Path) -> list[str]:
         if entry.endswith("|"):
             files.update(word.strip("'\"") for word in re.findall(r"'[^']*'|\"[^\"]*\"|\S+", entry))
         else:
-            files.add(PLACE_IN_ARCHIVE.sub("", entry))
+            files.add(PLACE_IN_ARCHIVE.sub("", entry) if ":" in entry else entry)
     return sorted(files)
 
 

@@ -4,7 +4,6 @@ A step declares its inputs and settings, and writes into a staging folder. Commi
 files into the step's home, and leaves a record of them in `<home>/.steps/<name>.json`.
 """
 
-import filecmp
 import json
 import logging
 import os
@@ -21,7 +20,13 @@ from typing import Any, ClassVar
 
 from spkprofile import __version__
 from spkprofile.errors import NotApplicable, UserError
-from spkprofile.runner.digests import ABSENT, content_digest, input_digest, is_cut_short
+from spkprofile.runner.digests import (
+    ABSENT,
+    content_digest,
+    input_digest,
+    is_cut_short,
+    same_content,
+)
 from spkprofile.runner.logs import PROGRESS, collected_notes, logged_to
 from spkprofile.text import some_of
 
@@ -215,14 +220,14 @@ class Step:
     def _back_up(self, out: Path, names: list[str]) -> None:
         for name in names:
             path = self.home / name
-            if path.exists() and not filecmp.cmp(out / name, path, shallow=False):
+            if path.exists() and not same_content(out / name, path):
                 _move(path, self.home / BACKUP / name)
                 self.note(f"{path} may have been yours, and is kept in {self.home / BACKUP}.")
 
 
 def _move(source: Path, target: Path) -> None:
     # An identical file keeps its time, so that nothing downstream looks stale.
-    if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
+    if not (target.exists() and same_content(source, target)):
         target.parent.mkdir(parents=True, exist_ok=True)
         source.replace(target)
 

@@ -18,9 +18,10 @@ from spkprofile.evaluation.report.parts import (
 from spkprofile.evaluation.scores import BASELINE, USUAL_METRIC
 from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.runner.fingerprints import records
+from spkprofile.systems.registry import COMBINED
 from spkprofile.text import some_of
 
-EXPORTED, MANIFEST, COMBINED = "model", "model.json", "combined"
+EXPORTED, MANIFEST = "model", "model.json"
 VERDICTS = {
     "better": "That is more than chance",
     "worse": "That is worse than using no audio, by more than chance",
