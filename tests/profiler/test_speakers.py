@@ -49,7 +49,9 @@ def noise(length, seed=0):
     return np.random.default_rng(seed).normal(size=length)
 
 
-@pytest.mark.parametrize("opening", [np.zeros(20 * RATE), tune(30), noise(5 * RATE) / 5])
+@pytest.mark.parametrize(
+    "opening", [np.zeros(20 * RATE), np.pad(tune(30), (0, RATE)), noise(5 * RATE) / 5]
+)
 def test_silence_music_or_noise_before_speech_changes_nothing(base, alone, opening):
     assert same(base.predict(np.concatenate([opening, MAN * down(10)]), RATE), alone[0])
 
