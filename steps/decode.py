@@ -14,6 +14,7 @@ from spkprofile.cli.profiling import add_directory_options, directory_of
 from spkprofile.cli.step import Parser, run, runner
 from spkprofile.errors import UserError
 from spkprofile.evaluation.decoding import decode
+from spkprofile.extractors.embedding import named_table
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_numbers, write_table
 from spkprofile.profiler.manifest import MANIFEST, find_model
@@ -35,7 +36,7 @@ def main() -> None:
     if (args.out / "utt2spk").exists():
         raise UserError(f"{args.out} is a data directory, where estimates would pass for labels.")
     files = [find_model(args.model) / MANIFEST, *(data / table for table in READ_TABLES)]
-    files += [args.embeddings] if args.embeddings else []
+    files += [named_table(text)[1] for text in args.embeddings]
     step = Step("decode", args.out, files, {"estimate_sex": args.estimate_sex})
     if not step.due():
         return

@@ -22,7 +22,7 @@ from spkprofile.profiler.directory import Directory
 from spkprofile.profiler.model import Model, Voice
 from spkprofile.profiler.segments import Segments
 from spkprofile.profiler.speakers import failed
-from spkprofile.profiler.voices import main_voice, voices_in
+from spkprofile.profiler.voices import voices_in
 from spkprofile.text import some_of
 
 STDIN = "-"
@@ -49,6 +49,7 @@ class Task(NamedTuple):
     name: str
     speaker: Speaker
     voices: Callable[[], Iterable[Voice]]
+    are_utterances: bool = False  # rather than different people
 
 
 def is_data_directory(text: str) -> bool:
@@ -69,10 +70,9 @@ def list_tasks(
         try:
             annotation = segments.find(found.name, len(tasks) == 1) if segments else None
             with found.open() as recording:
-                each = voices_in(model.front_end, recording, found.name, annotation, speakers)
+                return voices_in(model.front_end, recording, found.name, annotation, speakers)
         except (UserError, OSError) as error:
             return [failed(found.name, error)]
-        return [main_voice(found.name, each)] if per_speaker else each
 
     for text in inputs:
         if is_data_directory(text):
@@ -93,7 +93,7 @@ def _of_directory(directory: Directory, per_speaker: bool) -> Iterator[Task]:
     ):
         utts = list(run)
         speaker = Speaker(utt2spk[utts[0]], str(directory.path))
-        yield Task(utts[0], speaker, partial(directory.voices, utts))
+        yield Task(utts[0], speaker, partial(directory.voices, utts), are_utterances=True)
 
 
 def _recordings(text: str) -> list[Found]:

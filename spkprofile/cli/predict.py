@@ -1,6 +1,7 @@
 """Estimate height and age, with 90% intervals. The estimates identify no one.
 
   spkprofile predict talk.wav recordings/ scp:wav.scp data/test
+  spkprofile predict --speakers 2 --write-rttm talk.rttm talk.wav
   spkprofile predict --segments call.rttm call.mp3
   spkprofile predict --per-speaker people/
 
@@ -10,29 +11,23 @@ no estimate at all.
 
 import argparse
 import sys
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
-from spkprofile.cli.inputs import STDIN, Speaker, Task, is_data_directory, list_tasks
+from spkprofile.cli.batch import Batch
+from spkprofile.cli.inputs import STDIN, is_data_directory, list_tasks
 from spkprofile.cli.profiling import add_model_options, model_of
 from spkprofile.cli.rows import WRITERS
+from spkprofile.cli.rttm import check_rttm_path, rttm_writer
 from spkprofile.cli.step import Parser
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
-from spkprofile.profiler.api import AT_ONCE
-from spkprofile.profiler.model import Model, Profile, Voice
+from spkprofile.profiler.manifest import DEFAULT_MODEL
+from spkprofile.profiler.model import Model
+from spkprofile.profiler.profile import Profile
 from spkprofile.profiler.segments import Segments
-from spkprofile.profiler.voices import pooled
-from spkprofile.progress import progress
-from spkprofile.runner.processes import ForkedPool, available_cores, keep_freed_memory, use_threads
+from spkprofile.runner.processes import available_cores
 from spkprofile.sexes import parse_sex
-
-Result = TypeVar("Result")
 
 
 def add_options(parser: Parser) -> None:
@@ -44,14 +39,23 @@ def add_options(parser: Parser) -> None:
         metavar="INPUT",
         help="files, folders, scp:wav.scp, data directories, -",
     )
-    add("--model", default="base", help="base (the default), large, or a folder such as exp/model")
+    add(
+        "--model",
+        default=DEFAULT_MODEL,
+        help="base, medium, large, or a folder such as exp/model (default: %(default)s)",
+    )
     add("--sex", type=lambda text: parse_sex(text) or text, choices=["m", "f"], help="if known")
+    add("--speakers", type=_count, metavar="auto|N", help="voices on a channel (default: auto)")
+    add("--write-rttm", type=Path, metavar="FILE", help="write who speaks when")
     add("--segments", type=Path, metavar="FILE", help="Kaldi segments, RTTM, TextGrid, or a folder")
     add("--tier", metavar="NAME", help="the TextGrid's tier whose labels are speakers")
     add("--per-speaker", action="store_true", help="a row for each folder, or speaker in utt2spk")
     add("--nj", type=at_least(1), default=available_cores(), help="processes (default: all cores)")
     add_model_options(parser)
-    parser.set_defaults(speakers=None)
+
+
+def _count(text: str) -> int | None:
+    return None if text.lower() == "auto" else at_least(1)(text)
 
 
 def predict(args: argparse.Namespace) -> tuple[Model, Iterator[Profile]]:
@@ -63,16 +67,12 @@ def predict(args: argparse.Namespace) -> tuple[Model, Iterator[Profile]]:
     # A GPU does not survive a fork.
     nj = min(args.nj, available_cores()) if args.device == "cpu" else 1
 
-    def profiles(voices: list[Voice]) -> list[Profile]:
-        return model.profiles([replace(voice, sex=args.sex or voice.sex) for voice in voices])
+    def rows() -> Iterator[Profile]:
+        with rttm_writer(args.write_rttm, [task.name for task in tasks]) as write_turns:
+            batch = Batch(model, nj, args.sex, write_turns)
+            yield from batch.by_speaker(tasks) if args.per_speaker else batch.by_voice(tasks)
 
-    if args.per_speaker:
-        speakers = _speakers(model, tasks, nj)
-        groups = map(profiles, iter(lambda: list(islice(speakers, AT_ONCE)), []))
-        return model, chain.from_iterable(groups)
-    return model, _run(
-        model, tasks, nj, lambda group: profiles([v for t in group for v in t.voices()])
-    )
+    return model, rows()
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -80,6 +80,8 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError("--tier needs --segments.")
     if args.inputs.count(STDIN) > 1:
         raise UserError(f"{STDIN} can be read only once.")
+    if args.segments and args.speakers:
+        raise UserError("Give --segments or --speakers, not both.")
     if args.segments and args.per_speaker:
         raise UserError(
             "--per-speaker cannot tell who in one recording's --segments is who in another's."
@@ -88,44 +90,13 @@ def _check(args: argparse.Namespace) -> None:
     for text in filter(is_data_directory, args.inputs):
         if args.segments:
             raise UserError(f"{text} is a data directory. With --segments, give its scp:wav.scp.")
-
-
-def _speakers(model: Model, tasks: Sequence[Task], nj: int) -> Iterator[Voice]:
-    """In order of appearance. One speaker's recordings are shared among the processes too."""
-    own: dict[Speaker, list[Task]] = {}
-    for task in tasks:
-        own.setdefault(task.speaker, []).append(task)
-    in_order = [task for each in own.values() for task in each]
-    results = _run(model, in_order, nj, lambda group: [list(task.voices()) for task in group])
-    with closing(results):
-        for speaker, each in own.items():
-            yield pooled(speaker.name, list(chain.from_iterable(islice(results, len(each)))))
-
-
-def _run(
-    model: Model, tasks: Sequence[Task], nj: int, work: Callable[[Sequence[Task]], list[Result]]
-) -> Generator[Result, None, None]:
-    """The results of `work` on groups of the tasks, in order."""
-    size = max(1, min(AT_ONCE, len(tasks) // (4 * nj)))
-    count = -(-len(tasks) // size)
-
-    def run_group(group: int) -> list[Result]:
-        return work(tasks[group * size : (group + 1) * size])
-
-    workers = min(nj, count)
-    use_threads(nj if workers == 1 and model.front_end.runs_encoder else 1)
-    model.front_end.load_encoder()
-    keep_freed_memory()
-    if workers <= 1:
-        yield from (x for n in progress(range(count), count, "predict") for x in run_group(n))
-        return
-    pool = ForkedPool(workers, run_group)
-    try:
-        waiting = deque(map(pool.start, range(count)))
-        for _ in progress(range(count), count, "predict"):
-            yield from waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        if args.write_rttm or (args.speakers or 1) > 1:
+            raise UserError(
+                f"{text} is a data directory, where an utterance is one speaker. To tell voices"
+                " apart, give its scp:wav.scp."
+            )
+    if args.write_rttm:
+        check_rttm_path(args.write_rttm, [*args.inputs, args.segments or ""])
 
 
 def main(arguments: list[str]) -> int:

@@ -1,7 +1,6 @@
 """The options that everything which runs a saved model shares."""
 
 import argparse
-from pathlib import Path
 
 from spkprofile.cli.step import Parser
 from spkprofile.kaldi.datadir import DataDir
@@ -26,7 +25,11 @@ def add_directory_options(parser: Parser) -> None:
     add_model_options(parser)
     parser.add_argument("--estimate-sex", action="store_true", help="whatever spk2gender says")
     parser.add_argument(
-        "--embeddings", type=Path, metavar="SCP", help="for a model trained on your own vectors"
+        "--embeddings",
+        action="append",
+        default=[],
+        metavar="[NAME=]SCP",
+        help="once for each table of your own vectors that the model was trained on",
     )
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from spkprofile.evaluation.tsv import tsv_writer
-from spkprofile.profiler.model import Model, Profile
+from spkprofile.profiler.model import Model
+from spkprofile.profiler.profile import Profile
 from spkprofile.targets import with_unit
 
 

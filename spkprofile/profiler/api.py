@@ -15,7 +15,9 @@ from numpy.typing import ArrayLike
 from spkprofile.audio.base import Recording
 from spkprofile.audio.recording import Samples, open_named, open_stream
 from spkprofile.errors import UserError
-from spkprofile.profiler.model import Model, Profile, Voice
+from spkprofile.profiler.manifest import DEFAULT_MODEL
+from spkprofile.profiler.model import Model, Voice
+from spkprofile.profiler.profile import Profile
 from spkprofile.profiler.segments import Segments
 from spkprofile.profiler.speakers import failed
 from spkprofile.profiler.voices import main_voice, voices_in
@@ -37,7 +39,9 @@ class Profiler:
         self.model = model
 
     @classmethod
-    def load(cls, model: str | Path = "base", device: str = "cpu", encoder: str = "") -> "Profiler":
+    def load(
+        cls, model: str | Path = DEFAULT_MODEL, device: str = "cpu", encoder: str = ""
+    ) -> "Profiler":
         """A shipped model's name, or a folder. `encoder` is a local copy of the model's own."""
         return cls(Model(model, device, str(encoder)))
 

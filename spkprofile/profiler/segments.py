@@ -37,7 +37,7 @@ class Annotation:
         ]
 
     def notes(self, name: str) -> list[str]:
-        if not self.recording or _stem(self.recording) == _stem(name):
+        if not self.recording or stem_of(self.recording) == stem_of(name):
             return []
         return [f"the turns in {self.path.name} are said to be of {self.recording}"]
 
@@ -82,7 +82,7 @@ class Segments:
         if not found:
             raise UserError(f"{self._path} has no segments of it, only of {self._known}.")
         if len(found) > 1:
-            found = [x for x in found if _stem(x.path.stem) == _stem(name)] or found
+            found = [x for x in found if stem_of(x.path.stem) == stem_of(name)] or found
         if len(found) > 1:
             rivals = some_of([f"{x.recording or x.path.stem} in {x.path}" for x in found])
             raise UserError(f"its turns could be those of {rivals}.")
@@ -115,5 +115,5 @@ def _endings(name: str) -> list[tuple[str, ...]]:
     return [tuple(parts[first:]) for first in range(len(parts))]
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
     return _endings(name)[-1][0]

@@ -33,11 +33,15 @@ def noted(voice: Voice, notes: Iterable[str]) -> Voice:
 
 def main_voice(name: str, voices: Sequence[Voice]) -> Voice:
     """The one with the most speech, under the recording's name."""
-    main = max(voices, key=lambda voice: voice.seconds)
-    others = [voice.seconds for voice in voices if voice is not main and voice.measures]
+    main = max(voices, key=_seconds_spoken)
+    others = [_seconds_spoken(voice) for voice in voices if voice is not main and voice.measures]
     who = "another voice" if len(others) == 1 else f"{len(others)} other voices"
     note = f"this is the main voice: {sum(others):.0f} s of {who} were left out"
     return replace(noted(main, [note] if others else []), id=name)
+
+
+def _seconds_spoken(voice: Voice) -> float:
+    return voice.seconds + voice.unmeasured_seconds
 
 
 def pooled(name: str, voices: Sequence[Voice]) -> Voice:
@@ -49,4 +53,6 @@ def pooled(name: str, voices: Sequence[Voice]) -> Voice:
     notes = [f"{some_of(each, 2)}: {note}" for note, each in ids.items()]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"and {len(notes) - MOST_NOTES} more: run without --per-speaker"]
-    return Voice(name, [x for voice in voices for x in voice.measures], voices[0].sex, notes)
+    measures = [each for voice in voices for each in voice.measures]
+    unmeasured = sum(voice.unmeasured_seconds for voice in voices)
+    return Voice(name, measures, voices[0].sex, notes, unmeasured_seconds=unmeasured)
