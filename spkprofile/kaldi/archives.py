@@ -6,6 +6,8 @@ imported on first use, so that predicting from audio works without it.
 """
 
 import io
+import math
+import os
 import re
 import struct
 from collections.abc import Iterator, Mapping
@@ -17,12 +19,13 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.errors import UserError
 from spkprofile.kaldi.posterior import Posterior
-from spkprofile.kaldi.streams import BINARY, opened, read_exactly, read_token
+from spkprofile.kaldi.streams import BINARY, CHUNK, opened, read_exactly, read_token
 from spkprofile.kaldi.tables import read_table
 
 Entry = Array | Posterior
 MOST_VALUES = 1 << 28  # in one entry: over a day of 20 MFCCs
 BYTES_A_VALUE = {"FM": 4, "DM": 8, "FV": 4, "DV": 8, "CM": 1, "CM2": 2, "CM3": 1}
+PLAIN_HEADERS = {b"\0BFM \4": struct.Struct("<6xixi"), b"\0BFV \4": struct.Struct("<6xi")}
 
 
 def read_array(stream: IO[bytes]) -> Array:
@@ -108,15 +111,33 @@ def load(entry: str) -> Array:
     if not (colon and offset.isdecimal()):
         place, offset = whole, ""
     try:
-        with opened(place) as stream:
-            if offset:
-                stream.seek(int(offset))
-            array = read_array(stream)
+        if not offset or (array := _read_plain(place, int(offset))) is None:
+            with opened(place) as stream:
+                if offset:
+                    stream.seek(int(offset))
+                array = read_array(stream)
         return array[_slices(ranges, array.shape)] if ranges else array
     except OSError as error:
         raise UserError(f"{entry}: {error.strerror}.") from None
     except ValueError as error:
         raise UserError(f"{entry}: {error}.") from None
+
+
+def _read_plain(path: str, offset: int) -> Array | None:
+    """A whole entry of the kind that we write, at a third of the cost. None for any other."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        header = os.pread(descriptor, 15, offset)
+        layout = PLAIN_HEADERS.get(header[:6])
+        if not layout or len(header) < layout.size or set(header[5 : layout.size : 5]) != {4}:
+            return None
+        shape = layout.unpack_from(header)
+        if min(shape) < 1 or (size := 4 * math.prod(shape)) > CHUNK:
+            return None
+        data = os.pread(descriptor, size, offset + layout.size)
+    finally:
+        os.close(descriptor)
+    return np.frombuffer(data, "<f4").reshape(shape) if len(data) == size else None
 
 
 def _slices(ranges: str, shape: tuple[int, ...]) -> tuple[slice, ...]:
