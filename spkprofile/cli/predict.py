@@ -84,7 +84,7 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError("Give --segments or --speakers, not both.")
     if args.segments and args.per_speaker:
         raise UserError(
-            "--per-speaker cannot tell who in one recording's --segments is who in another's."
+            "--per-speaker cannot tell who is who from one recording's --segments to another's."
             " Give it a data directory with segments and utt2spk."
         )
     for text in filter(is_data_directory, args.inputs):

@@ -16,7 +16,7 @@ MAN, WOMAN = talk("m", 7), talk("f", 7, seed=1)
 
 @pytest.fixture(scope="module")
 def base():
-    return Profiler.load()
+    return Profiler.load("base")
 
 
 def numbers(profile):

@@ -26,10 +26,10 @@ def test_every_input_gets_a_row_and_a_bad_one_does_not_stop_the_rest(folder):
     (folder / "bad.wav").write_text("not audio")
     (folder / "empty").mkdir()
     inputs = ["bad.wav", *NAMES, "absent.wav", "empty", "scp:absent.scp"]
-    rows = rows_of(spkprofile("predict", *inputs, cwd=folder, ok=False).stdout)
+    rows = rows_of(spkprofile("predict", "--model=base", *inputs, cwd=folder, ok=False).stdout)
     assert [row["id"].removeprefix("'") for row in rows] == inputs
     assert rows[2]["id"] == "'=1+1.wav" and not (folder / "ran").exists()
-    alone = rows_of(spkprofile("predict", NAMES[0], cwd=folder).stdout)[0]
+    alone = rows_of(spkprofile("predict", "--model=base", NAMES[0], cwd=folder).stdout)[0]
     for row, name in zip(rows, inputs, strict=True):
         if name in NAMES:
             assert float(row["age"]) == pytest.approx(float(alone["age"]), abs=0.002)
@@ -43,7 +43,9 @@ def test_folders_scripts_data_directories_and_channels(folder):
     )
     (folder / "data").mkdir()
     (folder / "data/wav.scp").write_text("a cat 'é b.wav' |\n", encoding="utf-8")
-    done = spkprofile("predict", ".", "scp:data/wav.scp", "--format", "json", "data", cwd=folder)
+    done = spkprofile(
+        "predict", "--model=base", ".", "scp:data/wav.scp", "--format", "json", "data", cwd=folder
+    )
     rows = json.loads(done.stdout)
     two = ["./two.flac#ch0", "./two.flac#ch1"]
     assert [row["id"] for row in rows] == [
@@ -59,14 +61,23 @@ def test_folders_scripts_data_directories_and_channels(folder):
 
 def test_a_terminal_gets_a_table(folder):
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "spkprofile", "predict", NAMES[-1]]
+    command = [sys.executable, "-m", "spkprofile", "predict", "--model=base", NAMES[-1]]
     subprocess.run(command, stdout=terminal, cwd=folder, check=True)
     shown = os.read(screen, 4096).decode()
     assert "age (years) [90%]" in shown and "\t" not in shown
 
 
-def test_the_default_model_imports_no_heavy_library(folder):
-    command = [sys.executable, "-X", "importtime", "-m", "spkprofile", "predict", folder / NAMES[0]]
+def test_base_imports_no_heavy_library(folder):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "spkprofile",
+        "predict",
+        "--model=base",
+        folder / NAMES[0],
+    ]
     imported = {line.split()[-1].split(".")[0] for line in call(*command).stderr.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"torch", "sklearn", "matplotlib", "transformers"}
+    assert not imported & {"torch", "kaldiio", "sklearn", "matplotlib", "transformers"}

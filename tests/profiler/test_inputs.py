@@ -4,11 +4,14 @@ import json
 import shlex
 import sys
 
+import numpy as np
 import pytest
 import soundfile
 from references import call, need
 from signals import talk
 
+from spkprofile.cli.predict import main
+from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.directory import Directory
 from spkprofile.profiler.model import Model
@@ -56,3 +59,41 @@ def test_per_speaker_pools_speech_as_the_recipe_does_for_a_speaker(folder):
             assert row[name] == pytest.approx(wanted[name], abs=0.002)
     assert rows[0]["speech_s"] == pytest.approx(takes[0].speech_s + takes[2].speech_s, abs=0.002)
     assert "people/ann/3.wav: not used: not audio" in rows[0]["note"]
+
+
+def test_written_turns_are_where_the_speech_is_and_give_the_same_rows_again(folder):
+    man, woman, sides = talk("m", 3), talk("f", 3, seed=1), np.zeros((9 * 16000, 2))
+    sides[: len(man), 0], sides[5 * 16000 :][: len(woman), 1] = man, woman
+    soundfile.write(folder / "my call.wav", sides, 16000)
+    inputs = "--nj 2 'my call.wav' people"
+    rows, _ = predict(folder, f"--speakers 1 --write-rttm a.rttm {inputs}")
+    lines = [line.split() for line in (folder / "a.rttm").read_text().splitlines()]
+    assert {len(line) for line in lines} == {10}
+    assert {line[1] for line in lines} == {"my_call", "people/ann/1.wav", "2", "people/bob/1.wav"}
+    for _, _, channel, start, seconds, *_, name, _, _ in (x for x in lines if x[1] == "my_call"):
+        low, high = {("1", "ch0"): (0, 3.5), ("2", "ch1"): (4.8, 8.5)}[channel, name]
+        assert low <= float(start) < float(start) + float(seconds) < high
+    again, _ = predict(folder, f"--segments a.rttm {inputs}")
+    assert [row["id"].removesuffix("#1") for row in again] == [row["id"] for row in rows]
+    assert [row["age"] for row in again] == pytest.approx([row["age"] for row in rows], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--write-rttm ann/1.wav ann/2.wav", "a file of its own"),
+        ("--write-rttm wav.scp --segments wav.scp ann", "a file of its own"),
+        ("--write-rttm absent/a.rttm ann", "no folder absent"),
+        ("--speakers 2 --segments a.rttm ann", "not both"),
+        ("--speakers 2 .", "an utterance is one speaker"),
+        ("--per-speaker --segments a.rttm ann", "who is who"),
+        ("- -", "only once"),
+    ],
+)
+def test_options_that_would_mislead_or_overwrite_are_refused(
+    folder, monkeypatch, arguments, message
+):
+    monkeypatch.chdir(folder / "people")
+    (folder / "people/wav.scp").touch()
+    with pytest.raises(UserError, match=message):
+        main(["--model", "base", *arguments.split()])

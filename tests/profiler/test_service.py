@@ -3,6 +3,7 @@
 import io
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ import soundfile
 from signals import talk
 
 from spkprofile import Profiler
+from spkprofile.audio.recording import Samples
 from spkprofile.errors import UserError
+from spkprofile.profiler.voices import main_voice, voices_in
 
 RATE = 16000
 MAN, WOMAN = talk("m", 3), talk("f", 3, seed=1)
@@ -111,3 +114,16 @@ def test_one_profiler_serves_several_threads(path):
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(lambda call: profiler.predict(*call), calls * 3))
     assert together == [profiler.predict(*call) for call in calls] * 3
+
+
+def test_the_main_voice_is_the_one_that_speaks_most_even_if_less_of_it_was_measured(base):
+    def voice(samples, **more):
+        [alone] = voices_in(base.model.front_end, Samples(samples, RATE), "a", None, 1)
+        return replace(alone, **more)
+
+    man, woman = voice(MAN, id="a#1"), voice(WOMAN[:RATE], id="a#2", unmeasured_seconds=60)
+    main = main_voice("a", [man, woman])
+    assert main.id == "a" and main.measures is woman.measures
+    assert main.notes == [
+        f"this is the main voice: {man.seconds:.0f} s of another voice were left out"
+    ]
