@@ -17,7 +17,7 @@ ROOT = Path(__file__).parent.parent
 SMALL_DEMO = (ROOT / "egs/demo/run.sh", "--speakers=48", "--utterances=3")
 
 
-def _missing(what):
+def missing(what):
     if os.environ.get("CI"):
         pytest.fail(f"{what} is not installed, and CI must have every reference")
     pytest.skip(f"{what} is not installed")
@@ -25,11 +25,11 @@ def _missing(what):
 
 def need(program):
     """The program's path."""
-    return shutil.which(program) or _missing(program)
+    return shutil.which(program) or missing(program)
 
 
 def need_module(name):
-    return importlib.import_module(name) if importlib.util.find_spec(name) else _missing(name)
+    return importlib.import_module(name) if importlib.util.find_spec(name) else missing(name)
 
 
 def call(*command, ok=True, **options):

@@ -10,6 +10,9 @@ import sys
 import pytest
 from references import ROOT, SMALL_DEMO, call, kaldi, scores, steps_done
 
+from spkprofile.kaldi.archives import ScpTable
+from spkprofile.kaldi.diag_gmm import read_diag_gmm
+
 TINY = ("--speakers=24", "--utterances=2", "--stop-stage=4")
 SYSTEMS = """mean gmm_ubm_svr dnn_postr_svr dnn_var_pred dnn_seg_pred
     mftr vowel_ridge gmm_hdbc fusion combined"""
@@ -39,6 +42,17 @@ def test_kaldi_reads_every_table_of_a_run(demo_run):
             said = kaldi(program, f"scp:{table}", "ark:/dev/null").stderr
             assert f" {len(table.read_text().splitlines())} " in said.splitlines()[-1]
     assert "gaussians 32" in kaldi("gmm-global-info", demo_run / "exp/ubm/final.dubm").stdout
+
+
+def test_a_copy_reuses_the_statistics_of_whole_utterances_alone(demo_run, tmp_path):
+    copy = shutil.copytree(demo_run / "data/test_3s", tmp_path / "alone")
+    (copy / "condition").unlink()
+    for name in ("final.dubm", "frames.conf"):
+        shutil.copy(demo_run / "exp/ubm" / name, tmp_path)
+    call(ROOT / "steps/make_posteriors.py", "--nj=1", tmp_path / "final.dubm", copy)
+    ours, afresh = ScpTable(demo_run / "exp/ubm/test_3s/stats.scp"), ScpTable(copy / "stats.scp")
+    assert 0 < sum("/ubm/test/" in entry for entry in ours.entries.values()) < len(afresh)
+    assert all((ours[utt] == afresh[utt]).all() for utt in afresh)
 
 
 def test_a_second_run_computes_nothing(demo_run):
@@ -71,12 +85,14 @@ def test_stages_options_and_staleness(checkout):
     ages.write_text(ages.read_text().replace("\n", "1\n", 1))
     assert redone() == {"exp/mean", "exp/gmm_ubm_svr"}
 
-    (work / "conf/ubm.conf").write_text("--num-gauss=8\n")
-    said = call(run, "--stage", "4", ok=False).stderr
+    said = call(run, "--stage", "4", "--set", "ubm.num-gauss=8", ok=False).stderr
     assert "stale" in said and "num_gauss" in said and "--stage 2" in said
     again = redone()
     assert {"exp/ubm", "exp/ubm/train", "exp/gmm_ubm_svr"} <= again
     assert not any(folder.startswith(("data", "exp/mean")) for folder in again)
+
+    assert len(read_diag_gmm(work / "exp/ubm/final.dubm")[0]) == 8
+    assert "=32" in (work / "conf/ubm.conf").read_text()
 
     call(run, "--stage=12")
     assert {key[1] for key in scores(work)} == {"mean", "gmm_ubm_svr"}
@@ -92,12 +108,40 @@ def test_stages_options_and_staleness(checkout):
         ("--egs nowhere", "The recipes are: accent_archive"),
         ("--egs timit", "needs --corpus"),
         ("--corpus /no/such/folder", "does not exist"),
+        ("--set ubm.gauss=8", "ubm.num-gauss"),
+        ("--set num-gauss=8", "expected FILE.OPTION=VALUE"),
     ],
 )
 def test_a_wrong_option_is_named(tmp_path, options, message):
     said = call(SMALL_DEMO[0], "--work", tmp_path / "work", *options.split(), ok=False).stderr
     assert message in said
     assert not (tmp_path / "work").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--systems=svr", "svr is not one of mean, gmm_ubm_svr"),
+        ("--set=svr.costs=1,many", "'many' is not a number"),
+        (f"--embeddings=voice={ROOT}/run.sh", "'voice' is taken"),
+    ],
+)
+def test_a_wrong_name_or_value_stops_the_run_before_any_work(tmp_path, options, message):
+    assert message in call(*SMALL_DEMO, "--work", tmp_path, options, ok=False).stderr
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"egs": "de'])
+def test_damaged_options_are_named(tmp_path, damage):
+    (tmp_path / "options.json").write_text(damage)
+    assert "options.json is damaged" in call(*SMALL_DEMO, "--work", tmp_path, ok=False).stderr
+
+
+def test_the_terminal_gets_a_line_a_stage(demo_run):
+    said = (demo_run.parent / "demo.out").read_text()
+    timed = re.findall(r"^Stage (\d+): .* \.\.\. \d+\.\d s$", said, re.MULTILINE)
+    assert timed == [str(stage) for stage in range(13)]
+    assert "done in" not in said and "done in" in (demo_run / "log/run.log").read_text()
 
 
 def test_a_second_run_in_one_directory_is_refused(tmp_path):

@@ -1,0 +1,54 @@
+"""A step forked from the waiting Python behaves as one that bash starts."""
+
+import pytest
+from references import ROOT, call
+
+STEP = """#!/usr/bin/env python3
+import logging, os, signal, sys
+from spkprofile.cli.step import run
+from spkprofile.errors import UserError
+
+def main():
+    logging.getLogger("spkprofile").warning("a note")
+    print(ascii([sys.argv[1:], os.environ.get("LATE"), os.path.basename(os.getcwd())]))
+    if "fail" in sys.argv:
+        raise UserError("it failed.")
+    if "die" in sys.argv:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+if __name__ == "__main__":
+    run(main)
+"""
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    (tmp_path / "steps").mkdir()
+    (tmp_path / "steps/say.py").write_text(STEP)
+    (tmp_path / "steps/say.py").chmod(0o755)
+
+    def run(body, **options):
+        head = f"set -euo pipefail\nneeds_corpus=false\n. '{ROOT}/utils/recipe.sh'\nstage 0 Test\n"
+        (tmp_path / "run.sh").write_text(head + body)
+        return call("bash", tmp_path / "run.sh", **options)
+
+    return run
+
+
+def test_arguments_the_environment_and_redirections_arrive(recipe, tmp_path):
+    step = """steps/say.py '' 'a b' $'\\n' '$(é)*'"""
+    done = recipe(f"export LATE=$'x=\\n'\n{step}\n{step} >file\n{step} | cat >piped\n")
+    expected = ascii([["", "a b", "\n", "$(é)*"], "x=\n", tmp_path.name]) + "\n"
+    assert done.stdout.endswith(" s\n" + expected)
+    assert (tmp_path / "file").read_text() == (tmp_path / "piped").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    ("word", "status", "message"),
+    [("fail", 1, "say.py: error: it failed."), ("die", 137, "killed")],
+)
+def test_a_failed_step_stops_the_run_and_says_why(recipe, tmp_path, word, status, message):
+    done = recipe(f"steps/say.py {word}\ntouch later\n", ok=False)
+    assert (done.returncode, "Stage 0: Test ... stopped" in done.stdout) == (status, True)
+    assert message in done.stderr
+    assert not (tmp_path / "later").exists()
