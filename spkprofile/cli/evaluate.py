@@ -19,6 +19,7 @@ from spkprofile.evaluation.calibration import Assessment
 from spkprofile.evaluation.decoding import assessments, decode
 from spkprofile.evaluation.tsv import tsv_writer
 from spkprofile.kaldi.datadir import DataDir
+from spkprofile.profiler.manifest import DEFAULT_MODEL
 from spkprofile.profiler.model import SYNTHETIC, Model
 from spkprofile.targets import targets_beside
 
@@ -43,7 +44,9 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "data", nargs="+", type=Path, help="data directories, or folders with a label sheet"
     )
-    parser.add_argument("--model", default="base", help="base (the default), large, or a folder")
+    parser.add_argument(
+        "--model", default=DEFAULT_MODEL, help="a name or a folder (default: %(default)s)"
+    )
     add_directory_options(parser)
     add_table_options(parser)
     parser.add_jobs()

@@ -42,7 +42,7 @@ def check_size(path: Path, size: int) -> None:
 
 
 def _tidy(lines: Iterable[Line]) -> Iterator[Line]:
-    stripped = ((number, [cell.strip() for cell in cells[:MAX_COLUMNS]]) for number, cells in lines)
+    stripped = ((number, list(map(str.strip, cells[:MAX_COLUMNS]))) for number, cells in lines)
     return (line for line in stripped if any(line[1]))
 
 

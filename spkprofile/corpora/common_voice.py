@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from spkprofile.audio.recording import file_entry
 from spkprofile.corpora.corpus import (
     About,
     Corpus,
-    find_recordings,
     set_speaker,
     walk,
     without_audio_suffix,
@@ -30,6 +30,7 @@ ABOUT = About("common_voice", licence="CC0", credit="Ardila et al. 2020, Mozilla
 SHEET, CLIPS = "validated.tsv", "clips"
 AGE = KNOWN_TARGETS["age"]
 COLUMNS = SheetOptions([AGE], {"speaker": "client_id", "file": "path"}, groups=["locale"])
+SUFFIXES = (".mp3", ".wav", ".flac", ".opus", ".ogg", ".mp3.wav")
 ID_LENGTH = 16  # of a client id's 128 hexadecimal digits
 
 
@@ -78,7 +79,8 @@ def prepare_common_voice(root: Path, options: CommonVoiceOptions | None = None) 
         for name, sex, age, clip in _labelled_clips(folder, left_out):
             client = clients[name]
             client.ages[age] += 1
-            client.sexes.update([sex] if sex else [])
+            if sex:
+                client.sexes[sex] += 1
             if not options.max_clips or len(client.clips[age]) < options.max_clips:
                 # Keyed by name, as a later release repeats the clips of an earlier one.
                 client.clips[age].setdefault(without_audio_suffix(clip.name), clip)
@@ -125,9 +127,8 @@ def _labelled_clips(
     if "age" not in sheet.headings:
         raise UserError(f"{sheet.path}: has no column 'age'.")
     clips = folder / CLIPS
-    # The first releases give paths without a suffix, and users convert the MP3s in place.
-    files = find_recordings(os.listdir(clips) if clips.is_dir() else [])
-    present = {without_audio_suffix(name): name for name in files}
+    present = set(os.listdir(clips)) if clips.is_dir() else set()
+    sex_of = cache(parse_sex)
     language = re.sub(r"[-_]v?\d.*", "", folder.resolve().name)  # before there was a column
     for line, row in rows:
         try:
@@ -138,11 +139,19 @@ def _labelled_clips(
             left_out["with no age"] += 1
         elif not row["speaker"]:
             left_out["with no client id"] += 1
-        elif name := present.get(without_audio_suffix(row["file"].rpartition("/")[2])):
+        elif name := _find_clip(row["file"], present):
             clip = Clip(clips, name, row.get("locale") or language, row.get("text", ""))
-            yield row["speaker"], parse_sex(row.get("sex", "")), age, clip
+            yield row["speaker"], sex_of(row.get("sex", "")), age, clip
         else:
             left_out[f"whose clip is not in {CLIPS}/"] += 1
+
+
+def _find_clip(path: str, present: set[str]) -> str | None:
+    """The first releases give no suffix, and users convert the MP3s in place."""
+    if (name := path.rpartition("/")[2]) in present:
+        return name
+    stem = name.removesuffix(".mp3")
+    return next((stem + suffix for suffix in SUFFIXES if stem + suffix in present), None)
 
 
 def _add_speaker(tables: Tables, speaker: str, client: Client) -> None:

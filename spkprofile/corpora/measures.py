@@ -107,7 +107,7 @@ def parse_measure(text: str, target: Target, unit: str | None = None) -> Label |
         label = _range(plain, target, unit)
     if label is None:
         raise ValueError(
-            f"{text!r} is not a {target.name}. Give a number or a range, or NA if it is unknown."
+            f"{text!r} is not a number or a range. If the {target.name} is unknown, write NA."
         )
     if label == 0 and target.low > 0:
         return None

@@ -176,15 +176,13 @@ def _rows(
                 f"{path} line {number}: {cells[-1]!r} lies beyond the header's {width} columns."
                 " Put quotes around a value that holds the separator."
             )
-        elif any("\n" in cell and _holds_rows(cell, width) for cell in cells):
+        elif "\n" in "".join(cells) and any(_holds_rows(cell, width) for cell in cells):
             problems.append(
                 f"{path} line {number}: a quote opens here and takes in the rows below. Close it."
             )
         elif cells != headings and not cells[0].startswith("# "):
-            yield (
-                number,
-                {role: cells[at] if at < len(cells) else "" for role, at in column.items()},
-            )
+            cells += [""] * (width - len(cells))
+            yield number, {role: cells[at] for role, at in column.items()}
     refuse(first_few(problems, path))
 
 

@@ -163,7 +163,8 @@ def _cells(sheet: Sheet, target: str) -> list[tuple[int, str, str]]:
     if target not in sheet.headings:
         raise UserError(f"{sheet.path}: has no column for {target}.")
     roles = ("speaker", "session", "file")
-    return [(n, _key(row.get(r, "") for r in roles), row[target]) for n, row in sheet.rows.items()]
+    keys = {line: _key(row.get(role, "") for role in roles) for line, row in sheet.rows.items()}
+    return [(line, key, sheet.rows[line][target]) for line, key in keys.items() if key]
 
 
 def _read_ages(corpus: Corpus, path: Path, options: SheetOptions) -> dict[str, Label]:
