@@ -3,7 +3,10 @@
 # that script (spkprofile/runner/server.py), and shows a line a stage, with its steps' messages.
 
 exec {_stdin}<&0 {_stdout}>&1 {_stderr}>&2
-coproc _server { exec python3 -P -m spkprofile.runner.server 3<&0 4>&1 <&"$_stdin" >&"$_stdout"; }
+coproc _server {
+  exec {_requests}<&0 {_replies}>&1 <&"$_stdin" >&"$_stdout"
+  exec python3 -P -m spkprofile.runner.server "$_requests" "$_replies"
+}
 # shellcheck disable=SC2154  # set by coproc
 _server_pid=$_server_PID _server_path=$PATH _heading="" _worked="" _output="" _messages=""
 
@@ -27,8 +30,15 @@ while read -r _script; do
   eval "$_script() { _step $_script \"\$@\"; }"
 done < <(grep -l '^from spkprofile.cli.step import' steps/*.py | grep -x '[[:alnum:]_./-]*')
 
+# Sets _now, in microseconds. Before bash 5, it moves in whole seconds.
+_read_clock() {
+  _now=${EPOCHREALTIME:-$SECONDS.000000}
+  _now=$((10#${_now/[.,]/}))
+}
+
 begin_stage() {
-  _heading=$1 _started=$(date +%s%3N)
+  _read_clock
+  _heading=$1 _started=$_now
   echo "$1" >>"$SPKPROFILE_LOG"
   printf '%s ... ' "$1"
 }
@@ -37,7 +47,8 @@ begin_stage() {
 end_stage() {
   local outcome="up to date" tenths
   if [[ $_heading ]]; then
-    tenths=$((($(date +%s%3N) - _started + 50) / 100))
+    _read_clock
+    tenths=$(((_now - _started + 50000) / 100000))
     [[ $_messages != *Skipped:* ]] || outcome=skipped
     [[ ! $_worked ]] || outcome="$((tenths / 10)).$((tenths % 10)) s"
     [[ ! -t 1 ]] || printf '\r\e[K%s ... ' "$_heading" # a progress bar may have covered it

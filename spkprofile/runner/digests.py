@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from spkprofile.kaldi.tables import read_rows
@@ -25,10 +25,12 @@ def content_digest(path: Path) -> str:
     return _hash([path.read_bytes()])
 
 
-def is_cut_short(path: Path, digests: Iterable[str]) -> bool:
-    """Whether bulk data is smaller than any version that we wrote: damage, and nobody's edit."""
-    sizes = [int(digest.split()[0]) for digest in digests if digest.endswith(" bytes")]
-    return path.suffix in BULK_SUFFIXES and path.stat().st_size < min(sizes, default=0)
+def is_cut_short(path: Path, digests: Sequence[str]) -> bool:
+    """Whether a file that we wrote is damaged, not edited: emptied, or bulk data made smaller."""
+    size = path.stat().st_size
+    if path.suffix in BULK_SUFFIXES:
+        return size < min((int(each.split()[0]) for each in digests if " " in each), default=0)
+    return not size and bool(path.suffix and digests) and _hash([]) not in digests
 
 
 def same_content(first: Path, second: Path) -> bool:

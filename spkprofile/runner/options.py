@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from spkprofile.errors import UserError
+from spkprofile.text import read_text
 
 SAVED, FORMAT = "options.json", 2
 OVERRIDDEN = "conf/.set"
@@ -49,8 +50,7 @@ def _write(path: Path, text: str) -> None:
 
 
 def _text_of(conf: Path) -> str:
-    data = conf.read_bytes()
-    return data.decode("utf-16" if b"\0" in data else "utf-8-sig", "replace").replace("\r\n", "\n")
+    return re.sub(r"\r\n?", "\n", read_text(conf))
 
 
 def _normal(option: str) -> str:

@@ -1,8 +1,8 @@
 """One Python for a whole run of the recipe, from which each step is forked with its imports done.
 
-utils/recipe.sh is the other side. It writes to descriptor 3 and reads from 4, in fields that end
-in NUL: a directory, the environment, an empty field, a count and that many words of a command.
-The reply is the exit status, whether any work was done, and the step's output and messages.
+utils/steps.sh is the other side, and names two descriptors, for requests and for replies. Fields
+end in NUL. A request is a directory, the environment, an empty field, a count and that many words
+of a command. The reply is the exit status, whether work was done, the output and the messages.
 """
 
 import ast
@@ -27,7 +27,7 @@ from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Runner
 from spkprofile.runner.processes import end_with_parent, exit_on_sigterm
 
-REQUESTS, REPLIES = 3, 4
+FIRST_ENVIRONMENT = dict(os.environ)
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,12 @@ def _imports_of(script: Path) -> list[str]:
 
 def _run_step(request: Request, parent: Connection) -> None:
     """In the child: as if the script had been started, but holding back what it says."""
-    os.close(REQUESTS)
-    os.close(REPLIES)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(request.directory)
-    os.environ.clear()
-    os.environ.update(request.environment)
+    # Only the shell's changes are applied, as libraries also set variables when they are imported.
+    for name in FIRST_ENVIRONMENT.keys() - request.environment.keys():
+        os.environ.pop(name, None)
+    os.environ.update(request.environment.items() - FIRST_ENVIRONMENT.items())
     sys.argv = request.command
     sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
     output, messages = io.StringIO(), io.StringIO()
@@ -134,6 +134,9 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the step
     exit_on_sigterm()
     end_with_parent()
-    with suppress(BrokenPipeError, SystemExit), open(REQUESTS, "rb") as requests:
-        serve(requests, open(REPLIES, "wb"))  # noqa: SIM115
+    incoming, outgoing = map(int, sys.argv[1:])
+    for descriptor in incoming, outgoing:
+        os.set_inheritable(descriptor, False)
+    with suppress(BrokenPipeError, SystemExit), open(incoming, "rb") as requests:
+        serve(requests, open(outgoing, "wb"))  # noqa: SIM115
     os._exit(0)  # unloading torch would take a noticeable time

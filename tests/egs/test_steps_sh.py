@@ -11,6 +11,8 @@ from spkprofile.errors import UserError
 def main():
     logging.getLogger("spkprofile").warning("a note")
     print(ascii([sys.argv[1:], os.environ.get("LATE"), os.path.basename(os.getcwd())]))
+    if "locked" in sys.argv:
+        assert any(os.path.realpath(f"/dev/fd/{n}").endswith(".lock") for n in range(99))
     if "fail" in sys.argv:
         raise UserError("it failed.")
     if "die" in sys.argv:
@@ -52,3 +54,7 @@ def test_a_failed_step_stops_the_run_and_says_why(recipe, tmp_path, word, status
     assert (done.returncode, "Stage 0: Test ... stopped" in done.stdout) == (status, True)
     assert message in done.stderr
     assert not (tmp_path / "later").exists()
+
+
+def test_a_step_holds_the_lock_so_that_no_new_run_starts_until_it_ends(recipe):
+    recipe("steps/say.py locked\n")

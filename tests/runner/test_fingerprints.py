@@ -132,9 +132,10 @@ def test_a_damaged_record_is_redone_and_loses_nothing(source, tmp_path, damage):
     assert (home / "out").read_text() == "two"
 
 
-def test_an_archive_cut_short_is_not_current(source, tmp_path):
-    copy(source, tmp_path / "a", ["out", "bulk.ark"])
-    (tmp_path / "a/bulk.ark").write_text("o")
+@pytest.mark.parametrize(("name", "left"), [("bulk.ark", "o"), ("feats.scp", "")])
+def test_a_file_cut_short_is_made_again(source, tmp_path, name, left):
+    copy(source, tmp_path / "a", ["out", name])
+    (tmp_path / "a" / name).write_text(left)
     assert not currency_check()(tmp_path / "a/out")
-    assert copy(source, tmp_path / "a", ["out", "bulk.ark"])
-    assert (tmp_path / "a/bulk.ark").read_text() == "one"
+    assert copy(source, tmp_path / "a", ["out", name])
+    assert (tmp_path / "a" / name).read_text() == "one"
