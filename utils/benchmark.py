@@ -2,62 +2,70 @@
 """Time this package beside its peers, turn about, and check that the answers agree.
 
   utils/benchmark.py egs/speechocean762/data/train
+  utils/benchmark.py egs/speechocean762/data/train --parts decoding medium --cores 1
 
-The data directory needs a wav.scp of 16 kHz recordings, and is not changed. `kaldi` needs Kaldi's
-programs on the PATH, and the in-process parts need the [benchmark] extra. Linux only.
+The data directory needs 16 kHz recordings, speakers and ages, and is not changed. Kaldi's programs
+and ffmpeg must be on the PATH, and the other peers are in the [benchmark] extra. Linux only.
 """
 
 import os
+import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from benchmarks import in_process, predict
-from benchmarks.pipeline import Pipeline
+from benchmarks import decoding, encoders, in_process, pipeline, predict, speech
+from benchmarks.bench import Bench
 from benchmarks.race import Result
 
-from spkprofile.audio.read import read_utterances
 from spkprofile.cli.step import Parser, run
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.runner.processes import use_threads
 
-IN_PROCESS = {
+Parts = dict[str, Callable[[Bench], Iterator[Result]]]
+
+ON_ANY_CORES: Parts = {
+    "kaldi": pipeline.steps,
+    "scikit-learn": pipeline.scikit_learn,
+    "run.sh": pipeline.stages,
+    **{name: partial(predict.model, name) for name in ("base", "medium", "large")},
+}
+ON_ONE_CORE: Parts = {
+    "decoding": decoding.results,
+    "speech": speech.results,
+    "voices": predict.voices,
+    "encoders": encoders.results,
     "mfcc": in_process.mfcc,
     "formants": in_process.formants,
     "joint": in_process.joint_network,
-    "whisper": in_process.whisper,
-    "profiler": in_process.profiler,
 }
-PARTS = ["kaldi", "scikit-learn", "predict", *IN_PROCESS]
-CLIPS = 100
-
-
-def results(data: DataDir, parts: list[str], cores: int, rounds: int) -> Iterator[Result]:
-    with tempfile.TemporaryDirectory() as name:
-        if "kaldi" in parts or "scikit-learn" in parts:
-            yield from Pipeline(data, Path(name), cores, rounds, "scikit-learn" in parts).results()
-        if "predict" in parts:
-            yield from predict.results(data, Path(name), cores, rounds)
-    if cores == 1:
-        sources = list(data.sources().items())
-        read = read_utterances(dict(sources[:: 1 + len(sources) // CLIPS]), in_process.RATE)
-        clips = [samples for _, samples in read if isinstance(samples, np.ndarray)]
-        for name in filter(parts.__contains__, IN_PROCESS):
-            yield from IN_PROCESS[name](clips, rounds)
+PARTS = ON_ANY_CORES | ON_ONE_CORE
 
 
 def main() -> bool:
     parser = Parser(__doc__)
-    parser.add_argument("data", help="a data directory")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="(default: all)")
-    parser.add_argument(
-        "--cores", nargs="+", type=at_least(1), default=[1, 2], help="(default: 1 2)"
+    add = parser.add_argument
+    add("data", help="a data directory")
+    add("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="(default: all)")
+    add("--cores", nargs="+", type=at_least(1), default=[1, 2], help="(default: 1 2)")
+    add("--rounds", type=at_least(1), default=3, help="the best counts (default: 3)")
+    add(
+        "--seconds",
+        nargs=2,
+        type=at_least(1),
+        default=[5, 180],
+        metavar=("SHORT", "LONG"),
+        help="of the recordings that are made from the data (default: 5 180)",
     )
-    parser.add_argument(
-        "--rounds", type=at_least(1), default=3, help="the best counts (default: 3)"
+    add(
+        "--recipe",
+        type=shlex.split,
+        default=[],
+        metavar="OPTIONS",
+        help="for the part run.sh, such as '--egs nisp --corpus DIR' (default: the data, split)",
     )
     args = parser.parse_args()
     data, available = DataDir(args.data), sorted(os.sched_getaffinity(0))
@@ -66,12 +74,17 @@ def main() -> bool:
     for cores in (count for count in args.cores if count <= len(available)):
         os.sched_setaffinity(0, available[-cores:])  # every process started from here inherits it
         use_threads(1)  # a job a core; a library's own threads would fight with them
-        try:
-            for result in results(data, args.parts, cores, args.rounds):
-                print(f"| {cores} | {result} |", flush=True)
-                disagreed |= not result.agrees
-        except ModuleNotFoundError as error:
-            raise UserError(f"{error.name} is missing: pip install '.[benchmark]'.") from None
+        for part in (part for part in args.parts if cores == 1 or part in ON_ANY_CORES):
+            with tempfile.TemporaryDirectory() as folder:
+                bench = Bench(data, Path(folder), cores, args.rounds, args.seconds, args.recipe)
+                try:
+                    for result in PARTS[part](bench):
+                        print(f"| {cores} | {result} |", flush=True)
+                        disagreed |= not result.agrees
+                except ModuleNotFoundError as error:
+                    raise UserError(
+                        f"{error.name} is missing: pip install '.[benchmark]'."
+                    ) from None
     return disagreed
 
 

@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
-from benchmarks.race import Result, race
+from benchmarks.bench import Bench, over
+from benchmarks.race import Result
 from spkprofile.arrays import Array
 from spkprofile.audio.recording import FULL_SCALE
 from spkprofile.features.formants import track_formants
@@ -14,9 +14,11 @@ from spkprofile.features.frames import FrameOptions, prepare_frames
 from spkprofile.features.mfcc import Mfcc, MfccOptions
 from spkprofile.features.vad import VadOptions, voice_activity
 from spkprofile.models.network_options import JointNetOptions
-from spkprofile.profiler import Profiler
+from spkprofile.runner.layout import recipes_root
+from spkprofile.settings import read_settings
 
-MFCC = MfccOptions()
+MFCC = read_settings(MfccOptions(), recipes_root() / "conf/mfcc.conf")
+VAD = read_settings(VadOptions(), recipes_root() / "conf/vad.conf")
 RATE = MFCC.rate
 
 
@@ -48,25 +50,20 @@ def _mfcc_peers() -> dict[str, Callable[[Array], Array]]:
     }
 
 
-def _over(clips: list[Array], function: Callable[[Array], object]) -> Callable[[], object]:
-    return lambda: [function(clip) for clip in clips]
-
-
-def mfcc(clips: list[Array], rounds: int) -> Iterator[Result]:
-    ours, peers = Mfcc(MFCC), _mfcc_peers()
-    theirs = (_over(clips, peer) for peer in peers.values())
-    our_time, *times = race(_over(clips, ours), *theirs, rounds=rounds)
-    for (name, peer), seconds in zip(peers.items(), times, strict=True):
-        gap = np.abs(ours(clips[0]) - peer(clips[0]))[:, 1:].max()
+def mfcc(bench: Bench) -> Iterator[Result]:
+    peers = _mfcc_peers()
+    ours, *others = bench.race(*(over(bench.clips, way) for way in [Mfcc(MFCC), *peers.values()]))
+    for name, theirs in zip(peers, others, strict=True):
+        gap = np.abs(ours.answer[0] - theirs.answer[0])[:, 1:].max()
         check = f"C1 upwards differ by at most {gap:.3f}"
-        yield Result("MFCC in process", name, our_time, seconds, check, gap < 0.05)
+        yield Result("MFCC in process", name, ours.seconds, theirs.seconds, check, gap < 0.05)
 
 
 def _centres(samples: Array) -> Array:
     return (np.arange(MFCC.num_frames(len(samples))) * MFCC.shift + MFCC.length / 2) / RATE
 
 
-def formants(clips: list[Array], rounds: int) -> Iterator[Result]:
+def formants(bench: Bench) -> Iterator[Result]:
     import parselmouth
 
     def praat(samples: Array) -> parselmouth.Formant:
@@ -75,9 +72,9 @@ def formants(clips: list[Array], rounds: int) -> Iterator[Result]:
     def ours(samples: Array) -> Array:
         return track_formants(samples, RATE, _centres(samples))
 
-    times = race(_over(clips, ours), _over(clips, praat), rounds=rounds)
+    times = [side.seconds for side in bench.race(over(bench.clips, ours), over(bench.clips, praat))]
     gaps = []
-    for clip in clips[:20]:
+    for clip in bench.clips[:20]:
         energy, theirs, tracks = Mfcc(MFCC)(clip)[:, 0], praat(clip), ours(clip)
         for frame in np.argsort(energy)[-20:]:
             seconds = _centres(clip)[frame]
@@ -87,7 +84,7 @@ def formants(clips: list[Array], rounds: int) -> Iterator[Result]:
     yield Result("formants in process", "Praat", times[0], times[1], check, gap < 0.1)
 
 
-def joint_network(clips: list[Array], rounds: int) -> Iterator[Result]:
+def joint_network(bench: Bench) -> Iterator[Result]:
     """Forward and backward passes over the same utterances, with every frame used by both."""
     import torch
 
@@ -95,8 +92,8 @@ def joint_network(clips: list[Array], rounds: int) -> Iterator[Result]:
     from spkprofile.models.posterior_net import PosteriorNet
 
     options = JointNetOptions(frame_stride=1)
-    features = [Mfcc(MFCC)(clip) for clip in clips[:32]]
-    frames = [prepare_frames(f, voice_activity(f, VadOptions()), FrameOptions()) for f in features]
+    features = [Mfcc(MFCC)(clip) for clip in bench.clips[:32]]
+    frames = [prepare_frames(f, voice_activity(f, VAD), FrameOptions()) for f in features]
     frames = [each for each in frames if len(each) >= options.window]
     batches = [frames[first : first + 8] for first in range(0, len(frames), 8)]
     network = JointNet(PosteriorNet([60, 256, 512, 256]), 1).eval()
@@ -112,48 +109,12 @@ def joint_network(clips: list[Array], rounds: int) -> Iterator[Result]:
         stats = posteriors.unflatten(0, windows.shape[:2]).mT @ windows / options.window
         return (literal_network.output(stats.flatten(1)) - 1).square().mean()
 
-    times = race(
+    shared, apart = bench.race(
         lambda: [ours(batch).backward() for batch in batches],
         lambda: [literal(batch).backward() for batch in batches],
-        rounds=rounds,
     )
     gap = abs(ours(batches[0]).item() / literal(batches[0]).item() - 1)
     check = f"the losses differ by {gap:.1e} of their size"
-    yield Result("joint network", "every window on its own", times[0], times[1], check, gap < 1e-3)
-
-
-def whisper(clips: list[Array], rounds: int, name: str = "openai/whisper-tiny") -> Iterator[Result]:
-    import torch
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
-    from spkprofile.features.encoder import Encoder
-    from spkprofile.features.encoder_cache import cached_graph
-
-    clips = [clip[: 3 * RATE] for clip in clips if len(clip) >= 3 * RATE][:10]
-    model, log_mel = WhisperModel.from_pretrained(name).encoder.eval(), WhisperFeatureExtractor()
-    encoder = Encoder(cached_graph(name, "", len(model.layers), quantise=False))
-
-    @torch.inference_mode()
-    def standard(samples: Array, **more: bool) -> Any:
-        mels = log_mel(samples / FULL_SCALE, sampling_rate=RATE, return_tensors="pt")
-        return model(mels.input_features, **more)
-
-    times = race(_over(clips, encoder.layer_means), _over(clips, standard), rounds=rounds)
-    # Padding changes the hidden states, so they are compared where there is none.
-    whole = np.resize(np.concatenate(clips), 30 * RATE)
-    inner = standard(whole, output_hidden_states=True).hidden_states[1:-1]
-    theirs = torch.cat(inner).mean(dim=1).numpy()
-    gap = np.abs(encoder.layer_means(whole)[:-1, -theirs.shape[1] :] - theirs).max()
-    check = f"on 30 s, the inner layers' means differ by at most {gap:.1e}"
-    work = f"{name}, every layer, 3 s clips"
-    yield Result(work, "padded to 30 s", times[0], times[1], check, gap < 1e-3)
-
-
-def profiler(clips: list[Array], rounds: int) -> Iterator[Result]:
-    model, profiles = Profiler.load(), []
-    (seconds,) = race(
-        _over(clips, lambda clip: profiles.append(model.predict(clip, RATE))), rounds=rounds
+    yield Result(
+        "joint network", "every window on its own", shared.seconds, apart.seconds, check, gap < 1e-3
     )
-    aged = sum(profile.age is not None for profile in profiles[: len(clips)])
-    check, audio = f"{aged} ages for {len(clips)} clips", sum(map(len, clips)) / RATE
-    yield Result("Profiler, a call a clip", "real time", seconds, audio, check, aged > 0)

@@ -1,7 +1,8 @@
 """Stages 1 to 3 beside Kaldi's programs, as whole processes on the same cores.
 
-Kaldi is given its frames with differences, normalisation and selection already done, off the
-clock. Our steps do that work on the clock, and stage 3 also writes its statistics.
+Kaldi is given its frames with deltas, normalisation and selection already done, off the clock.
+Our steps do that work on the clock, and stage 3 also writes its statistics. Through run.sh, our
+side also starts up, checks the earlier stages, and does the shortened test sets.
 """
 
 import shlex
@@ -9,16 +10,18 @@ import shutil
 import subprocess
 import sys
 import warnings
+from collections import ChainMap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.bench import Bench, output
 from benchmarks.race import Result, race
 from spkprofile.arrays import Array
+from spkprofile.cli.recipe import LAST_RUN
 from spkprofile.errors import UserError
 from spkprofile.extractors.frame_table import FrameTable
 from spkprofile.extractors.ubm import UbmOptions, sample_frames
@@ -33,43 +36,47 @@ from spkprofile.models.gmm import DiagGmm
 from spkprofile.runner.jobs import Runner
 from spkprofile.runner.layout import recipes_root
 
-UBM = UbmOptions()
+UBM, OUR_UBM = UbmOptions(), "exp/ubm/final.dubm"
 PEER_ITERS = 20  # as in Kaldi's sid/train_diag_ubm.sh; the likelihoods are compared
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    source: DataDir
-    folder: Path
-    cores: int
-    rounds: int
-    with_scikit_learn: bool
+class Steps:
+    """Our side is each stage's own step, on one data directory."""
+
+    way = "steps/"
+    sets: tuple[str, ...] = ("train",)
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench, self.folder, self.cores = bench, bench.folder, bench.cores
+        self.dirs = [self.folder / "data" / name for name in self.sets]
+
+    def prepare(self) -> None:
+        shutil.copytree(recipes_root() / "conf", self.folder / "conf", dirs_exist_ok=True)
+        write_table(self.dirs[0] / "wav.scp", self.bench.data.table("wav.scp"))
+
+    def stage(self, number: int) -> None:
+        script, *arguments = {
+            1: "make_mfcc.py --config=conf/mfcc.conf --vad-config=conf/vad.conf data/train",
+            2: "train_ubm.py data/train exp/ubm",
+            3: f"make_posteriors.py {OUR_UBM} data/train",
+        }[number].split()
+        self._wait_for([f"{_step(script)} --nj={self.cores} {shlex.join(arguments)}"])
 
     def results(self) -> Iterator[Result]:
         if not shutil.which("compute-mfcc-feats"):
             raise UserError("Kaldi's programs are not on the PATH.")
-        stages = [self._features()]
-        yield stages[0]
-        frames = self._write_frames()
-        stages.append(self._mixture(frames))
-        yield stages[1]
-        if self.with_scikit_learn:
-            yield self._scikit_learn(stages[1].our_seconds, frames)
-        alone, whole = self._posteriors()
-        stages.append(whole)
-        yield from (alone, whole)
+        stages = []
+        for stage in (self._features, self._ubm, self._posteriors):
+            stages.append(stage())
+            yield stages[-1]
         ours, theirs = np.sum([(stage.our_seconds, stage.peer_seconds) for stage in stages], axis=0)
-        yield Result("stages 1 to 3", "Kaldi", ours, theirs, "the sum of the three")
-
-    def _step(self, script: str, *arguments: str) -> None:
-        command = [str(recipes_root() / "steps" / script), f"--nj={self.cores}", *arguments]
-        self._wait_for([shlex.join([sys.executable, *command])])
+        yield Result(f"stages 1 to 3, by {self.way}", "Kaldi", ours, theirs, "the sum of the three")
 
     def _in_jobs(self, command: str) -> None:
         self._wait_for([command.replace("{job}", str(job)) for job in range(self.cores)])
 
     def _wait_for(self, commands: list[str]) -> None:
-        with open(self.folder / "log", "w+") as log:
+        with open(self.folder / "said", "w+") as log:
             jobs = [subprocess.Popen(c, shell=True, cwd=self.folder, stderr=log) for c in commands]
             if max(abs(job.wait()) for job in jobs):
                 log.seek(0)
@@ -79,29 +86,33 @@ class Pipeline:
         for path in self.folder.glob(pattern):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    def _features(self) -> Result:
-        recordings = self.source.table("wav.scp")
-        for job, keys in enumerate(Runner(self.cores).split(sorted(recordings))):
-            write_table(self.folder / f"wav.{job}.scp", {key: recordings[key] for key in keys})
-        for name in ("mfcc.conf", "vad.conf"):
-            shutil.copy(recipes_root() / "conf" / name, self.folder)
+    def _race(self, number: int, command: str, jobs: bool, made: tuple[str, str]) -> list[float]:
+        """Our stage and Kaldi's command, each after the removal of what it `made` before."""
 
         def reset(side: int) -> None:
-            self._clear(("train", "mfcc.*.ark")[side])
-            write_table(self.folder / "train/wav.scp", recordings)
+            self._clear(made[side])
+            if (number, side) == (1, 0):
+                self.prepare()
 
-        times = race(
-            lambda: self._step(
-                "make_mfcc.py", "--config=mfcc.conf", "--vad-config=vad.conf", "train"
-            ),
-            lambda: self._in_jobs(
-                "compute-mfcc-feats --config=mfcc.conf --dither=0"
-                " scp:wav.{job}.scp ark:mfcc.{job}.ark &&"
-                " compute-vad --config=vad.conf ark:mfcc.{job}.ark ark:vad.{job}.ark"
-            ),
-            rounds=self.rounds,
+        sides = race(
+            lambda: self.stage(number),
+            lambda: self._in_jobs(command) if jobs else self._wait_for([command]),
+            rounds=self.bench.rounds,
             reset=reset,
         )
+        return [side.seconds for side in sides]
+
+    def _features(self) -> Result:
+        self.prepare()
+        recordings = {k: v for d in self.dirs for k, v in DataDir(d).table("wav.scp").items()}
+        for job, keys in enumerate(Runner(self.cores).split(sorted(recordings))):
+            write_table(self.folder / f"wav.{job}.scp", {key: recordings[key] for key in keys})
+        command = (
+            "compute-mfcc-feats --config=conf/mfcc.conf --dither=0"
+            " scp:wav.{job}.scp ark:mfcc.{job}.ark &&"
+            " compute-vad --config=conf/vad.conf ark:mfcc.{job}.ark ark:vad.{job}.ark"
+        )
+        ours, theirs = self._race(1, command, jobs=True, made=("data", "mfcc.*.ark"))
         gaps, other_votes = (
             np.concatenate(list(self._gaps(*names)))
             for names in (("feats", "mfcc"), ("vad", "vad"))
@@ -111,102 +122,137 @@ class Pipeline:
             f"of {len(gaps):,} frames, {far} differ by over 0.01 (at most {gaps.max():.3f}),"
             f" {flipped} in voice activity"
         )
-        return Result(
-            "stage 1",
-            "compute-mfcc-feats, compute-vad",
-            times[0],
-            times[1],
-            check,
-            far + flipped < 1e-4 * len(gaps),
-        )
+        work, peer = f"stage 1, by {self.way}", "compute-mfcc-feats, compute-vad"
+        return Result(work, peer, ours, theirs, check, far + flipped < 1e-4 * len(gaps))
 
     def _gaps(self, table: str, archive: str) -> Iterator[Array]:
-        ours = ScpTable(self.folder / f"train/{table}.scp")
+        ours = ChainMap(*(ScpTable(path / f"{table}.scp") for path in self.dirs))  # type: ignore[arg-type]
         for job in range(self.cores):
             for key, theirs in read_arrays(f"ark:{self.folder}/{archive}.{job}.ark"):
                 yield np.abs(ours[key] - theirs).reshape(len(theirs), -1).max(axis=1)
 
-    def _write_frames(self) -> Array:
-        """Writes Kaldi's input, and returns a sample on which to compare the mixtures."""
-        table = FrameTable(DataDir(self.folder / "train"), FrameOptions())
-        for job, utts in enumerate(Runner(self.cores).split(list(table))):
-            with table_writer(f"ark:{self.folder}/frames.{job}.ark") as write:
-                for utt in utts:
-                    if not isinstance(frames := table.attempt(utt), UserError):
-                        write(utt, frames)
+    def _write_frames(self) -> None:
+        """Kaldi's input: <set>.<job>.frames."""
+        for path in self.dirs:
+            table = FrameTable(DataDir(path), FrameOptions())
+            for job, utts in enumerate(Runner(self.cores).split(list(table))):
+                with table_writer(f"ark:{self.folder}/{path.name}.{job}.frames") as write:
+                    for utt in utts:
+                        if not isinstance(frames := table.attempt(utt), UserError):
+                            write(utt, frames)
+
+    @cached_property
+    def sample(self) -> Array:
+        """The frames on which the UBMs are compared."""
+        table = FrameTable(DataDir(self.dirs[0]), FrameOptions())
         return sample_frames(table, UBM.num_frames, seed=1)
 
-    def _likelihood(self, name: str, frames: Array) -> float:
-        return float(DiagGmm(*read_diag_gmm(self.folder / name)).log_likelihoods(frames).mean())
+    def against(self, peer: str, ours: float, theirs: float, their_ubm: DiagGmm) -> Result:
+        ubms = DiagGmm(*read_diag_gmm(self.folder / OUR_UBM)), their_ubm
+        our_fit, their_fit = (ubm.log_likelihoods(self.sample).mean() for ubm in ubms)
+        check = f"log-likelihood a frame {our_fit:.2f}, against {their_fit:.2f}"
+        return Result(
+            f"stage 2, by {self.way}", peer, ours, theirs, check, our_fit > their_fit - 0.1
+        )
 
-    def _against(self, peer: str, times: list[float], theirs: float, frames: Array) -> Result:
-        ours = self._likelihood("ubm/final.dubm", frames)
-        check = f"log-likelihood a frame {ours:.2f}, against {theirs:.2f}"
-        return Result("stage 2", peer, times[0], times[1], check, ours > theirs - 0.1)
-
-    def _mixture(self, frames: Array) -> Result:
+    def _ubm(self) -> Result:
+        self._write_frames()
         command = (
             f"gmm-global-init-from-feats --num-gauss={UBM.num_gauss} --num-iters={PEER_ITERS}"
             f" --num-frames={UBM.num_frames} --num-threads={self.cores}"
-            " 'ark:cat frames.*.ark |' kaldi.dubm"
+            " 'ark:cat train.*.frames |' kaldi.dubm"
         )
-        times = race(
-            lambda: self._step("train_ubm.py", "train", "ubm"),
-            lambda: self._wait_for([command]),
-            rounds=self.rounds,
-            reset=lambda side: self._clear(("ubm", "kaldi.dubm")[side]),
-        )
-        return self._against(
-            "gmm-global-init-from-feats", times, self._likelihood("kaldi.dubm", frames), frames
-        )
+        ours, theirs = self._race(2, command, jobs=False, made=("exp/ubm", "kaldi.dubm"))
+        ubm = DiagGmm(*read_diag_gmm(self.folder / "kaldi.dubm"))
+        return self.against("gmm-global-init-from-feats", ours, theirs, ubm)
 
-    def _scikit_learn(self, our_seconds: float, frames: Array) -> Result:
-        from sklearn.mixture import GaussianMixture
-
-        peer = GaussianMixture(
-            UBM.num_gauss,
-            covariance_type="diag",
-            max_iter=PEER_ITERS,
-            reg_covar=UBM.variance_floor,
-            init_params="random_from_data",
-            random_state=0,
+    def _posteriors(self) -> Result:
+        command = " && ".join(
+            f"gmm-global-get-post --n=20 {OUR_UBM} ark:{stem}.frames ark:{stem}.post"
+            for stem in (name + ".{job}" for name in self.sets)
         )
-        # It warns that it has not converged.
-        with warnings.catch_warnings(action="ignore"), threadpool_limits(self.cores):
-            (seconds,) = race(lambda: peer.fit(frames), rounds=1)
-        theirs = (
-            DiagGmm(peer.weights_, peer.means_, peer.covariances_).log_likelihoods(frames).mean()
-        )
-        return self._against("scikit-learn (fit alone)", [our_seconds, seconds], theirs, frames)
+        ours, theirs = self._race(3, command, jobs=True, made=("exp/ubm/t*", "*.post"))
+        archive = "exp/ubm/train/archives/post.1.ark"
+        return self._beside_kaldi(f"stage 3, by {self.way}", ours, theirs, archive)
 
-    def _posteriors(self) -> tuple[Result, Result]:
-        """From Kaldi's own input to the same output; and stage 3, with all its further work."""
-        script = shlex.join([sys.executable, str(recipes_root() / "steps/make_posteriors.py")])
-        ours, theirs, alone = race(
-            lambda: self._step("make_posteriors.py", "ubm/final.dubm", "train"),
-            lambda: self._in_jobs(
-                "gmm-global-get-post --n=20 ubm/final.dubm ark:frames.{job}.ark ark:post.{job}.ark"
-            ),
-            lambda: self._in_jobs(
-                script + " ubm/final.dubm ark:frames.{job}.ark ark:our.{job}.ark"
-            ),
-            rounds=self.rounds,
-            reset=lambda side: self._clear(("ubm/train", "post.*.ark", "our.*.ark")[side]),
+    def table_to_table(self, theirs: float) -> Result:
+        """From Kaldi's own input to the same output."""
+        command = (
+            f"{_step('make_posteriors.py')} {OUR_UBM} ark:train.{{job}}.frames ark:{{job}}.ark"
         )
+        (ours,) = self.bench.race(lambda: self._in_jobs(command))
+        return self._beside_kaldi("posteriors, table to table", ours.seconds, theirs, "0.ark")
 
-        def result(work: str, seconds: float, archive: str) -> Result:
-            gap = np.abs(
-                self._first_posteriors(archive) - self._first_posteriors("post.0.ark")
-            ).max()
-            check = f"posteriors of 20 utterances differ by at most {gap:.4f}"
-            return Result(work, "gmm-global-get-post", seconds, theirs, check, gap < 0.01)
-
-        return (
-            result("posteriors alone", alone, "our.0.ark"),
-            result("stage 3", ours, "ubm/train/archives/post.1.ark"),
-        )
+    def _beside_kaldi(self, work: str, ours: float, theirs: float, archive: str) -> Result:
+        gap = np.abs(self._first_posteriors(archive) - self._first_posteriors("train.0.post")).max()
+        check = f"posteriors of 20 utterances differ by at most {gap:.4f}"
+        return Result(work, "gmm-global-get-post", ours, theirs, check, gap < 0.01)
 
     def _first_posteriors(self, archive: str) -> Array:
         with open(self.folder / archive, "rb") as stream:
             first = islice(read_posteriors(stream, archive), 20)
             return np.vstack([posterior.dense(UBM.num_gauss) for _, posterior in first])
+
+
+class Stages(Steps):
+    """Our side is run.sh, on a recipe's training and test sets."""
+
+    way, sets = "run.sh", ("train", "test")
+
+    def prepare(self) -> None:
+        data, corpus = self.bench.data, self.folder / "corpus"
+        for name in ("wav.scp", "utt2spk", "spk2gender"):
+            write_table(corpus / name, data.table(name))
+        write_table(corpus / "utt2age", data.labels("age"))
+        self.stage(0)
+
+    def stage(self, number: int) -> None:
+        recipe = self.bench.recipe or ("--egs=kaldi", f"--corpus={self.folder / 'corpus'}")
+        stages = f"--stage={number}", f"--stop-stage={number}"
+        where = f"--work={self.folder}", f"--nj={self.cores}"
+        output("bash", recipes_root() / "run.sh", *recipe, *stages, *where)
+
+
+def _step(script: str) -> str:
+    return shlex.join([sys.executable, str(recipes_root() / "steps" / script)])
+
+
+def steps(bench: Bench) -> Iterator[Result]:
+    side, results = Steps(bench), []
+    for result in side.results():
+        results.append(result)
+        yield result
+    yield side.table_to_table(theirs=results[2].peer_seconds)
+
+
+def stages(bench: Bench) -> Iterator[Result]:
+    # run.sh remembers its last run, which should stay the user's.
+    last_run = recipes_root() / LAST_RUN
+    before = last_run.read_bytes() if last_run.exists() else None
+    try:
+        yield from Stages(bench).results()
+    finally:
+        last_run.write_bytes(before) if before else last_run.unlink(missing_ok=True)
+
+
+def scikit_learn(bench: Bench) -> Iterator[Result]:
+    from sklearn.mixture import GaussianMixture
+
+    side = Steps(bench)
+    side.prepare()
+    side.stage(1)
+    (ours,) = race(lambda: side.stage(2), rounds=1)
+    frames = side.sample
+    peer = GaussianMixture(
+        UBM.num_gauss,
+        covariance_type="diag",
+        max_iter=PEER_ITERS,
+        reg_covar=UBM.variance_floor,
+        init_params="random_from_data",
+        random_state=0,
+    )
+    # It warns that it has not converged.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(bench.cores):
+        (theirs,) = race(lambda: peer.fit(frames), rounds=1)
+    ubm = DiagGmm(peer.weights_, peer.means_, peer.covariances_)
+    yield side.against("scikit-learn (fit alone)", ours.seconds, theirs.seconds, ubm)

@@ -1,42 +1,77 @@
-"""`spkprofile predict` as a whole process. It has no peer but the clock, and torch's start-up."""
+"""The shipped models, through the command and through Python. Most rows have no peer but time."""
 
-import subprocess
+import csv
+import io
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 import numpy as np
-import soundfile
 
-from benchmarks.race import Result, race
-from spkprofile.audio.read import audio_info, read_utterances
+from benchmarks.bench import Bench, output, over
+from benchmarks.race import Result
+from spkprofile.arrays import Array
 from spkprofile.features.chunks import RATE
-from spkprofile.kaldi.datadir import DataDir
+from spkprofile.profiler import Profiler
 
-PREDICT = ("-m", "spkprofile", "predict")
-
-
-def _python(*arguments: str) -> str:
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True).stdout
+VOICES, SHORT_TALK = 2, 30  # seconds
 
 
-def results(data: DataDir, folder: Path, cores: int, rounds: int) -> Iterator[Result]:
-    recordings, printed = data.table("wav.scp"), []
-    audio = sum(audio_info(entry).seconds for entry in recordings.values())
-    command = [*PREDICT, f"--nj={cores}", f"scp:{data / 'wav.scp'}"]
-    (seconds,) = race(lambda: printed.append(_python(*command)), rounds=rounds)
-    rows = len(printed[0].splitlines()) - 1
-    check = f"{rows} rows for {len(recordings)} recordings"
-    yield Result("predict, base", "real time", seconds, audio, check, rows == len(recordings))
+def ages(printed: str) -> Array:
+    """Of `predict`'s rows, with NaN where there is none."""
+    rows = csv.DictReader(io.StringIO(printed), delimiter="\t")
+    return np.array([float(row["age"] or "nan") for row in rows])
 
-    read = (samples for _, samples in read_utterances(data.sources(), RATE))
-    clip = next((x for x in read if isinstance(x, np.ndarray) and len(x) >= 3 * RATE), None)
-    if clip is not None:
-        soundfile.write(folder / "clip.wav", clip[: 3 * RATE].astype(np.int16), RATE)
-        ours, theirs = race(
-            lambda: printed.append(_python(*PREDICT, str(folder / "clip.wav"))),
-            lambda: _python("-c", "import torch"),
-            rounds=rounds,
+
+def model(name: str, bench: Bench) -> Iterator[Result]:
+    profiler = Profiler.load(name)  # any download and conversion stay off the clock
+    predict = partial(bench.spkprofile, "predict", f"--model={name}")
+    short, long = (bench.speech(seconds) for seconds in bench.lengths)
+    ours, theirs = bench.race(
+        partial(predict, bench.wav("short", short)),
+        partial(output, sys.executable, "-c", "import torch"),
+    )
+    work, known = f"predict, {name}, {bench.lengths[0]} s", np.isfinite(ages(ours.answer))
+    check = f"{known.sum()} age"
+    yield Result(work, "import torch", ours.seconds, theirs.seconds, check, known.any())
+
+    inputs = {
+        f"{len(bench.clips)} clips": (bench.clips, bench.clip_folder),
+        f"{bench.lengths[1]} s": ([long], bench.wav("long", long)),
+    }
+    for size, (clips, path) in inputs.items():
+        command, python = bench.race(
+            partial(predict, path), over(clips, partial(profiler.predict, rate=RATE))
         )
-        whole = len(printed[-1].splitlines()) == 2
-        yield Result("predict, one 3 s file", "import torch", ours, theirs, "one row", whole)
+        printed, returned = ages(command.answer), np.array([p.age for p in python.answer], float)
+        gap = abs(np.nanmean(printed) - np.nanmean(returned))
+        check = (
+            f"{np.isfinite(printed).sum()} ages, whose means differ by {gap:.2f} between the two"
+        )
+        audio = sum(map(len, clips)) / RATE
+        for way, side in (("predict", command), ("Profiler.predict", python)):
+            yield Result(
+                f"{way}, {name}, {size}", "real time", side.seconds, audio, check, gap < 0.1
+            )
+
+
+def voices(bench: Bench) -> Iterator[Result]:
+    """What it costs to tell two voices apart."""
+    profiler = Profiler.load("base")
+    predict = partial(bench.spkprofile, "predict", "--model=base")
+    for seconds in (SHORT_TALK, bench.lengths[1]):
+        talk = bench.speech(seconds, VOICES)
+        path = bench.wav("talk", talk)
+        ways = {
+            "predict": lambda count, path=path: ages(predict(f"--speakers={count}", path)),
+            "Profiler.predict_each": lambda count, talk=talk: profiler.predict_each(
+                talk, RATE, speakers=count
+            ),
+        }
+        for way, call in ways.items():
+            ours, theirs = bench.race(partial(call, "auto"), partial(call, 1))
+            work, check = f"{way}, {VOICES} voices in {seconds} s", f"{len(ours.answer)} found"
+            agrees = len(ours.answer) == VOICES
+            yield Result(
+                work, "told that there is one", ours.seconds, theirs.seconds, check, agrees
+            )

@@ -1,10 +1,11 @@
-"""Timing two ways of doing the same work, turn about."""
+"""Timing ways of doing the same work, turn about."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-LONG = 20.0  # seconds: a side that takes longer is timed once, as its noise is small
+LONG = 10.0  # seconds: a side that takes longer is timed once, as its noise is small
 
 
 @dataclass(frozen=True)
@@ -18,23 +19,28 @@ class Result:
 
     def __str__(self) -> str:
         ratio = self.peer_seconds / self.our_seconds
-        times = f"{self.our_seconds:.2f} s | {self.peer_seconds:.2f} s | {ratio:.1f}x"
+        times = f"{self.our_seconds:.3g} s | {self.peer_seconds:.3g} s | {ratio:.1f}x"
         verdict = "" if self.agrees else "DISAGREES: "
         return f"{self.work} | {self.peer} | {times} | {verdict}{self.check}"
 
 
+class Side(NamedTuple):
+    seconds: float
+    answer: Any
+
+
 def race(
     *sides: Callable[[], object], rounds: int, reset: Callable[[int], None] | None = None
-) -> list[float]:
-    """Each side's best time. `reset(side)` runs before a side does, off the clock."""
-    best = [float("inf")] * len(sides)
+) -> list[Side]:
+    """Each side's best time, and what it returns. `reset(side)` runs first, off the clock."""
+    best = [Side(float("inf"), None)] * len(sides)
     for _ in range(rounds):
         for index, side in enumerate(sides):
-            if LONG < best[index] < float("inf"):
+            if LONG < best[index].seconds < float("inf"):
                 continue
             if reset:
                 reset(index)
             started = time.perf_counter()
-            side()
-            best[index] = min(best[index], time.perf_counter() - started)
+            answer = side()
+            best[index] = Side(min(best[index].seconds, time.perf_counter() - started), answer)
     return best
