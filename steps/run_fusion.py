@@ -4,16 +4,20 @@
 steps/run_fusion.py exp/mftr exp/gmm_hdbc exp/fusion data/train data/test
 """
 
+import logging
 from collections import Counter
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner
+from spkprofile.corpora.conditions import Condition
 from spkprofile.features.vowels import PAPER_VOWELS
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_table
 from spkprofile.runner.fingerprints import Step
 from spkprofile.systems.driver import Driver, Inputs
 from spkprofile.systems.fusion import Fusion, FusionOptions, read_parts
+
+log = logging.getLogger("spkprofile.run_fusion")
 
 
 def count_missing_vowels(data: DataDir, mftr: Path, out: Path) -> None:
@@ -33,7 +37,9 @@ def count_missing_vowels(data: DataDir, mftr: Path, out: Path) -> None:
                 vowels.update({key for table in tables for key in read_table(table)})
             some = sum(0 < vowels[key] < len(PAPER_VOWELS) for key in keys)
             none = sum(not vowels[key] for key in keys)
-            step.note(
+            # Most single sentences lack a vowel, and so do most shortened copies.
+            matters = (none or (some and level == "spk")) and not Condition.of(data)
+            (step.note if matters else log.debug)(
                 f"{data.path}: of {len(keys)} {noun}, {some} lack a vowel and are estimated from"
                 f" the others; {none} have none, and fusion gives them their class."
             )

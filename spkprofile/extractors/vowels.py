@@ -172,7 +172,8 @@ def make_vowel_table(data: DataDir, options: VowelOptions, jobs: Runner) -> None
         write_vowel_table(out / VOWEL_TABLE, tokens, data.utt2spk)
         origins = Counter(ctm.name if ctm and utt in known else "the spotter" for utt in tokens)
         counts = " and ".join(f"from {origin} in {count}" for origin, count in origins.items())
-        step.note(f"{data.path}: {sum(map(len, tokens.values()))} vowels, {counts} utterances.")
+        say = log.debug if Condition.of(data) else step.note
+        say(f"{data.path}: {sum(map(len, tokens.values()))} vowels, {counts} utterances.")
 
 
 def read_tokens(data: DataDir) -> dict[str, Array]:

@@ -58,7 +58,7 @@ def _in_python(bench: Bench, path: Path, seconds: int) -> Result:
 def _by_command(bench: Bench, paths: list[Path], seconds: int) -> Result:
     converted = bench.folder / f"converted_{seconds}"
     converted.mkdir()
-    predict = partial(bench.spkprofile, "predict", "--model=base", "--speakers=1")
+    predict = partial(bench.spkprofile, "predict", "--model=base")
 
     def convert_first() -> str:
         for path in paths:
