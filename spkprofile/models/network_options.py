@@ -10,9 +10,9 @@ class PosteriorNetOptions:
     hidden_sizes: tuple[int, ...] = (256, 512)
     dropout: float = 0.3
     epochs: int = 5
-    epoch_frames: int = 100_000  # an epoch is a fresh sample of utterances, about this long in all
+    epoch_frames: int = 140_000  # an epoch is a fresh sample of utterances, about this long in all
     batch_frames: int = 512
-    learning_rate: float = 0.005
+    learning_rate: float = 0.015
     num_threads: int = 2
 
     def __post_init__(self) -> None:

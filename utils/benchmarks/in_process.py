@@ -52,7 +52,8 @@ def _mfcc_peers() -> dict[str, Callable[[Array], Array]]:
 
 def mfcc(bench: Bench) -> Iterator[Result]:
     peers = _mfcc_peers()
-    ours, *others = bench.race(*(over(bench.clips, way) for way in [Mfcc(MFCC), *peers.values()]))
+    rivals = (over(bench.clips, peer) for peer in peers.values())
+    ours, *others = bench.race(over(bench.clips, Mfcc(MFCC)), *rivals)
     for name, theirs in zip(peers, others, strict=True):
         gap = np.abs(ours.answer[0] - theirs.answer[0])[:, 1:].max()
         check = f"C1 upwards differ by at most {gap:.3f}"

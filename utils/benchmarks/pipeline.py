@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import warnings
-from collections import ChainMap
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -126,10 +125,11 @@ class Steps:
         return Result(work, peer, ours, theirs, check, far + flipped < 1e-4 * len(gaps))
 
     def _gaps(self, table: str, archive: str) -> Iterator[Array]:
-        ours = ChainMap(*(ScpTable(path / f"{table}.scp") for path in self.dirs))  # type: ignore[arg-type]
+        tables = [ScpTable(path / f"{table}.scp") for path in self.dirs]
+        holder = {key: each for each in tables for key in each}
         for job in range(self.cores):
             for key, theirs in read_arrays(f"ark:{self.folder}/{archive}.{job}.ark"):
-                yield np.abs(ours[key] - theirs).reshape(len(theirs), -1).max(axis=1)
+                yield np.abs(holder[key][key] - theirs).reshape(len(theirs), -1).max(axis=1)
 
     def _write_frames(self) -> None:
         """Kaldi's input: <set>.<job>.frames."""

@@ -33,7 +33,7 @@ def model(name: str, bench: Bench) -> Iterator[Result]:
     )
     work, known = f"predict, {name}, {bench.lengths[0]} s", np.isfinite(ages(ours.answer))
     check = f"{known.sum()} age"
-    yield Result(work, "import torch", ours.seconds, theirs.seconds, check, known.any())
+    yield Result(work, "import torch", ours.seconds, theirs.seconds, check, bool(known.any()))
 
     inputs = {
         f"{len(bench.clips)} clips": (bench.clips, bench.clip_folder),

@@ -1,5 +1,6 @@
 """Speech detection, beside silero-vad's own calls."""
 
+import warnings
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -15,7 +16,8 @@ def _peers() -> dict[str, Callable[[Array], list[dict[str, int]]]]:
     import silero_vad as silero
     import torch
 
-    usual, sequence = silero.load_silero_vad(), silero.load_silero_vad(sequence=True)
+    with warnings.catch_warnings(action="ignore"):  # that torch.jit is deprecated
+        usual, sequence = silero.load_silero_vad(), silero.load_silero_vad(sequence=True)
     return {
         "get_speech_timestamps": lambda samples: silero.get_speech_timestamps(
             torch.from_numpy(samples / FULL_SCALE), usual
@@ -37,8 +39,8 @@ def results(bench: Bench) -> Iterator[Result]:
     peers, seconds = _peers(), bench.lengths[1]
     inputs = {f"{len(bench.clips)} clips": bench.clips, f"{seconds} s": [bench.speech(seconds)]}
     for size, clips in inputs.items():
-        calls = [lambda samples: Activity.of(samples).speech(), *peers.values()]
-        ours, *others = bench.race(*(over(clips, call) for call in calls))
+        detect = over(clips, lambda samples: Activity.of(samples).speech)
+        ours, *others = bench.race(detect, *(over(clips, peer) for peer in peers.values()))
         for name, theirs in zip(peers, others, strict=True):
             same = np.concatenate(list(map(_agreement, ours.answer, theirs.answer))).mean()
             work, check = f"speech detection, {size}", f"{same:.0%} of frames agree"
