@@ -148,9 +148,6 @@ def _agreed(
             clashes[line] = (
                 f"{sheet.path} line {line}: the {role} of {row.get('speaker') or row['file']} is"
                 f" {row[role]!r} here and {sheet.rows[first][role]!r} on line {first}."
-            ) + (
-                " If a column names each row's folder, say so: --columns 'session=HEADING'."
-                * bool(sheet.unused and role != "sex" and "file" not in row)
             )
     problems += first_few((clashes[line] for line in sorted(clashes)), sheet.path)
     return agreed

@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 
 
 def match_by_file(sheet: Sheet, recordings: list[Path]) -> Matches:
-    """For a row a recording, or a folder. It may give any end of the path, or a longer one."""
+    """For a row a recording. A row may give any end of the path, or a longer one."""
     ends = NameIndex(
         ("/".join(path.parts[start:]), path)
         for path in recordings
@@ -40,33 +40,21 @@ def match_by_file(sheet: Sheet, recordings: list[Path]) -> Matches:
     in_folder = NameIndex(
         (f"{folder}/{path.name}", path) for path in recordings for folder in set(path.parent.parts)
     )
-    folders = NameIndex(
-        ("/".join(folder.parts[start:]), folder)
-        for folder in {path.parent for path in recordings}
-        for start in range(len(folder.parts))
-    )
-    held = defaultdict(list)
-    for path in recordings:
-        held[path.parent].append(path)
     matches, problems = defaultdict(list), []
     for line, row in sheet.rows.items():
-        parts = _parts(row["file"])
+        parts = path_parts(row["file"])
         found = whole.find("/".join(parts)) or ends.find("/".join(parts))
         for start in range(1, len(parts)):  # the sheet was made where the corpus lay deeper
             found = found or whole.find("/".join(parts[start:]))
         if len(found) > 1:
             found = in_folder.find(f"{row.get('speaker')}/{parts[-1]}") or found
-        elif not found and row.get("speaker"):  # a session's folder
-            name = "/".join(parts)
-            found = folders.find(f"{row['speaker']}/{name}") or folders.find(name)
         if len(found) > 1:
             problems.append(
                 f"{sheet.path} line {line}: {row['file']!r} could be any of"
                 f" {some_of([str(path) for path in found[:6]])}. Give more of its path."
             )
         elif found:
-            for path in held.get(found[0], found):
-                matches[path].append(line)
+            matches[found[0]].append(line)
     refuse(first_few(problems, sheet.path))
     return dict(matches)
 
@@ -79,7 +67,7 @@ def match_by_speaker(sheet: Sheet, recordings: list[Path], by: str = "") -> tupl
     speakers = NameIndex((row["speaker"], n) for n, row in sheet.rows.items() if row["speaker"])
     depth = max(len(path.parts) for path in recordings) - 1
     # Only on request is P01 speaker 1: it may as well be a session.
-    spellings = _with_number if by else lambda name: [name]
+    spellings = with_number if by else lambda name: [name]
     rules = [
         *(_folder_rule(level, spellings) for level in range(depth)),
         Rule("the name of its folder", "folder", lambda p: spellings(p.parent.name), _grandparent),
@@ -113,7 +101,7 @@ def _grandparent(path: Path) -> Path:
     return path.parent.parent
 
 
-def _with_number(name: str) -> list[str]:
+def with_number(name: str) -> list[str]:
     """`P01` and `01`."""
     numbers = re.findall(r"\d+", name)
     return [name, *numbers] if len(numbers) == 1 else [name]
@@ -134,7 +122,7 @@ def _check_no_take_is_a_speaker(
         people = [
             name
             for name in sorted(folders)
-            if speakers.find(name) or names.find(name) or (numbered and _with_number(name)[1:])
+            if speakers.find(name) or names.find(name) or (numbered and with_number(name)[1:])
         ]
         recurring = sum(len(each) > 1 for each in homes.values())
         if recurring and (len(people) > 1 or (numbered and len(folders) > len(ids))):
@@ -148,30 +136,6 @@ def _check_no_take_is_a_speaker(
                 + (f" or --columns 'speaker={column}'" if column else "")
                 + f". If they are not, pass --match-by {rule.option}."
             )
-
-
-def narrow_to_sessions(sheet: Sheet, matches: Matches, targets: Sequence[str]) -> Matches | None:
-    """If a speaker's rows differ by session: for each recording, the rows of its own folder."""
-    if "session" not in sheet.headings or all(
-        len({sheet.rows[n].get(target, "") for n in lines} - {""}) < 2
-        for lines in {tuple(lines) for lines in matches.values()}
-        for target in targets
-    ):
-        return None
-    narrowed: Matches = {}
-    for path, lines in matches.items():
-        rows = {line: sheet.rows[line] for line in lines}
-        sessions = NameIndex((_parts(r["session"])[-1], n) for n, r in rows.items() if r["session"])
-        speaker = NameIndex([(rows[lines[0]]["speaker"], True)])
-        folders = list(path.parent.parts)
-        # Session 1 is not speaker 1's own folder.
-        for own in [name for name in folders if any(map(speaker.find, _with_number(name)))][:1]:
-            folders.remove(own)
-        names = [*reversed(folders), *(n for name in reversed(folders) for n in _with_number(name))]
-        found = next(filter(None, map(sessions.find, names)), [])
-        if found := found + [line for line, row in rows.items() if not row["session"]]:
-            narrowed[path] = found
-    return narrowed or None
 
 
 def check_ids_are_people(sheet: Sheet, matches: Matches, targets: Sequence[str]) -> None:
@@ -200,7 +164,7 @@ def check_ids_are_people(sheet: Sheet, matches: Matches, targets: Sequence[str])
         )
 
 
-def _parts(path: str) -> tuple[str, ...]:
+def path_parts(path: str) -> tuple[str, ...]:
     return PurePosixPath(path.replace("\\", "/")).parts or ("",)
 
 

@@ -145,9 +145,11 @@ def _apart(column: Column, known: Mapping[str, Column]) -> Iterator[tuple[object
         return
     apart = {key for key, value in values.items() if not rest[0] <= value <= rest[-1]}
     # A child among adults is short, and also younger or lighter than any of them.
-    for other in (each.values() for each in known.values() if each is not column):
+    for name in known.keys() - {column.target.name}:
+        other = known[name].values()
         least = min((x for key, x in other.items() if key not in apart), default=-math.inf)
-        apart -= {k for k in apart if values[k] < rest[0] and other.get(k, math.inf) < least - 2}
+        least -= USUAL[name].gap / 2
+        apart -= {key for key in apart if values[key] < rest[0] and other.get(key, least) < least}
     for key in apart:
         if not isinstance(column.labels[key], Range):  # which is neither a slip nor a code
             yield key, f"is far from the others, which are {rest[0]:g} to {rest[-1]:g}"

@@ -193,8 +193,8 @@ def _row_of_units(
     cells = {target: row[target.name] for target in targets if not is_unknown(row[target.name])}
     named = {t: _split_unit(cell, t) for t, cell in cells.items() if not re.search(r"\d", cell)}
     nobody = _words(row.get("speaker", "") + row.get("file", "")) in ([], ["unit"], ["units"])
-    if len(named) < len(cells) or not (
-        any(unit for _, unit in named.values()) or (nobody and named)
+    if not any(unit for _, unit in named.values()) and not (
+        nobody and 0 < len(named) == len(cells)
     ):
         return None
     for target, (rest, unit) in named.items():
@@ -222,7 +222,7 @@ def _candidates(headings: list[str], options: SheetOptions) -> dict[str, list[in
     speakers = [name for name in searches["speaker"][0] if name in names]
     if speakers[:1] == ["id"] and "speaker" not in options.columns:
         searches[ALIAS] = speakers[1:], names
-    searches |= {group: (["".join(_words(group))], names) for group in options.groups}
+    searches = {group: (["".join(_words(group))], names) for group in options.groups} | searches
     for target in options.targets:
         usual = _spellings(target, TARGET_SPELLINGS)
         searches[target.name] = usual, [_split_unit(heading, target)[0] for heading in headings]

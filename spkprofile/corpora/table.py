@@ -29,8 +29,8 @@ from spkprofile.corpora.matching import (
     check_ids_are_people,
     match_by_file,
     match_by_speaker,
-    narrow_to_sessions,
 )
+from spkprofile.corpora.sessions import match_by_folder, match_by_session, rows_differ
 from spkprofile.corpora.sheet import Sheet, SheetOptions, read_sheet, stream_sheet
 from spkprofile.errors import UserError
 from spkprofile.features.phones import read_textgrid
@@ -84,10 +84,9 @@ def prepare_table(
     corpus = Corpus(about or About(corpus_name(root)))
     files = find_files(root)
     sheet = read_sheet(labels or _only_sheet(root, files, options), options)
-    corpus.notes.append(sheet.describe())
     if not (recordings := [path.relative_to(root) for path in find_recordings(files)]):
         raise UserError(f"{root}: no audio files in it or below it.")
-    matches = _match(corpus, sheet, recordings, [t.name for t in options.targets], match_by)
+    matches = _match(corpus, sheet, recordings, options, match_by)
     takes = _takes(corpus, sheet, root, matches, channel)
     beside = {(without_audio_suffix(str(p.with_suffix(""))), p.suffix.lower()): p for p in files}
     in_segments = bool(segment_seconds) or any(take.channel for take in takes)
@@ -132,16 +131,23 @@ def _is_sheet(path: Path, options: SheetOptions) -> bool:
 
 
 def _match(
-    corpus: Corpus, sheet: Sheet, recordings: list[Path], targets: list[str], match_by: str
+    corpus: Corpus, sheet: Sheet, recordings: list[Path], options: SheetOptions, match_by: str
 ) -> Matches:
     role = "file" if "file" in sheet.headings else "speaker"
+    names = [target.name for target in options.targets]
     if role == "file":
         matches, rule = match_by_file(sheet, recordings), "its name"
+        if not matches and "speaker" in sheet.headings:
+            matches, rule = match_by_folder(sheet, recordings), "its folder"
     else:
         matches, rule = match_by_speaker(sheet, recordings, match_by)
-        if by_session := narrow_to_sessions(sheet, matches, targets):
-            matches, rule = by_session, f"{rule}, and by its session's folder"
-    check_ids_are_people(sheet, matches, targets)
+        if rows_differ(sheet, matches, names) and (
+            found := match_by_session(sheet, options, matches)
+        ):
+            sheet, matches = found
+            rule += f", and by the folder that {sheet.headings['session']!r} names"
+    corpus.notes.append(sheet.describe())
+    check_ids_are_people(sheet, matches, names)
     used = {line for lines in matches.values() for line in lines}
     spare = [row[role] or f"line {line}" for line, row in sheet.rows.items() if line not in used]
     if not matches:

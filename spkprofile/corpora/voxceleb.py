@@ -75,11 +75,12 @@ def prepare_voxceleb(
         )
     sheets = replace(sheets, headings=HEADINGS)
     published = replace(sheets, targets=[KNOWN_TARGETS["height"]], columns={}, accept=("height",))
-    speakers: dict[str, Row] = {}
+    speakers: dict[str, Row] = defaultdict(dict)
     heights: dict[str, Label] = {}
     for path in filter(None, [*map(named.get, METADATA), labels]):
         sheet = _read_sheet(corpus, path, published)
-        speakers |= {_key([row.get("speaker", "")]): row for row in sheet.rows.values()}
+        for row in sheet.rows.values():
+            speakers[_key([row.get("speaker", "")])] |= row
         if path == labels:
             heights = _labels(corpus, path, _cells(sheet, "height"), "height", sheet, published)
     years = _read_ages(corpus, ages, sheets) if ages else {}
@@ -89,10 +90,12 @@ def prepare_voxceleb(
         own = [clip for clip in own if speaker in heights or clip.label_in(years) is not None]
         if not own:
             continue
-        row = speakers.get(speaker, {})
+        row = speakers[speaker]
         tables = corpus.sets[_set_of(speaker, row)]
         height = {"height": heights[speaker]} if speaker in heights else {}
         set_speaker(tables, speaker, row.get("sex"), height)
+        for group in filter(row.get, sheets.groups):  # such as nationality
+            tables[f"spk2{group}"][speaker] = row[group]
         for clip in _spread(own, years, options.max_clips):
             utt = "_".join("-".join(clip[:3]).split())
             tables["wav.scp"][utt], tables["utt2spk"][utt] = file_entry(clip.path), speaker

@@ -123,6 +123,7 @@ def test_an_id_that_counts_rows_is_not_taken_for_the_speaker(tmp_path):
         ({"age": "30 3 41", "height": "170 172 165"}, "line 3", {"unknown": ("age=3",)}),
         ({"height": "5'6 5'11", "weight": "130 175"}, "--weight-unit", {"units": {"weight": "lb"}}),
         ({"weight": "61 72 185 80"}, "line 4: weight 185", {"accept": ("weight=185",)}),
+        ({"height": "160 99 175", "weight": "60 55 70"}, "line 3", {"accept": ("height",)}),
         ({"waist": "30 32 36"}, "--waist-unit", {"units": {"waist": "in"}}),
     ],
 )
@@ -193,6 +194,7 @@ def test_a_hidden_worksheet_is_passed_over(tmp_path):
     [
         ("speaker,video,age\n1,1zcI,30\n1,-x_Y,35\n", ["1/1zcI", "1/-x_Y"]),
         ("speaker,session,age\n1,1,30\n1,2,35\n", ["1/session1", "1/session2"]),
+        ("speaker,room,interview,age\n1,9,b,30\n1,9,c,35\n", ["1/b", "1/c"]),
         ("speaker,folder,age\n1,1/b,30\n1,1\\c,35\n", ["1/b", "1/c"]),
         ("speaker,path,age\n1,1/b,30\n1,c,35\n", ["wav/1/b", "wav/1/c"]),
     ],
@@ -207,6 +209,11 @@ def test_a_row_for_each_session_s_folder_gives_labels_by_utterance(tmp_path, tex
         2 * list(zip(folders, ["30", "35"], strict=True))
     )
     assert len(tables["utt2spk"]) == 4
+
+
+def test_a_missing_file_is_not_taken_for_the_folder_of_its_name(tmp_path):
+    tables = prepare(tmp_path, "speaker,file,age\n1,x.wav,30\n2,1.wav,40\n", "1/x.wav").sets["all"]
+    assert tables["spk2age"] == {"1": "30"}
 
 
 def test_a_column_can_group_the_folds(tmp_path):
