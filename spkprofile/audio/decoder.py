@@ -5,8 +5,7 @@ Its audio tracks lie side by side, as channels.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
-from tempfile import SpooledTemporaryFile
+from contextlib import suppress
 
 import av
 import numpy as np
@@ -25,14 +24,13 @@ OPTIONS = {
     "protocol_whitelist": "none",
 }
 STATE_THEIR_LENGTH = ("mov", "matroska", "flv")
-IN_MEMORY_BYTES = 16 << 20  # of each track; a longer one goes to a temporary file
 SLACK_SECONDS = 0.5  # less than this, missing or damaged, is not worth a note
 MOST_ERRORS_IN_A_ROW = 100
 
 
 class Decoded(Recording):
-    def __init__(self, name: str, parts: Sequence[Part], stack: ExitStack) -> None:
-        self.name, self.rate, self._stack = name, 0, stack
+    def __init__(self, name: str, parts: Sequence[Part]) -> None:
+        self.name, self.rate = name, 0
         self._tracks: list[Track] = []
         self._damaged_seconds = 0.0
         is_whole = [self._decode(part) for part in parts]
@@ -80,9 +78,7 @@ class Decoded(Recording):
         streams = _streams(self.name, container)
         self.rate = self.rate or _shape(streams).rate
         check_size(self.name, self.rate, len(streams), 0)
-        while len(self._tracks) < len(streams):
-            store = self._stack.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES))  # noqa: SIM115
-            self._tracks.append(Track(self.name, self.rate, store))
+        self._tracks += [Track(self.name, self.rate) for _ in streams[len(self._tracks) :]]
         earlier = max(track.length for track in self._tracks) / self.rate
         for track in self._tracks:
             track.origin = (container.start_time or 0) / av.time_base - earlier

@@ -8,6 +8,7 @@ import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -19,6 +20,7 @@ from spkprofile.arrays import Array
 from spkprofile.audio.base import FULL_SCALE, MAX_CHANNELS, Recording, Shape, peak_of
 from spkprofile.audio.parts import Part, parts_of
 from spkprofile.audio.pcm import Pcm, open_pcm
+from spkprofile.audio.recent import recent_or
 from spkprofile.errors import UserError
 from spkprofile.kaldi.streams import read_audio_entry
 
@@ -49,7 +51,7 @@ class Samples(Recording):
 
 
 @contextmanager
-def _opened(name: str, file: IO[bytes]) -> Iterator[Recording]:
+def _opened(name: str, file: IO[bytes], keep: bool = False) -> Iterator[Recording]:
     """The one rule: PCM and FLAC of a stated length are read in place, and the rest is decoded."""
     if not (parts := parts_of(file)):
         raise UserError(f"{name}: it is empty.")
@@ -57,7 +59,8 @@ def _opened(name: str, file: IO[bytes]) -> Iterator[Recording]:
     def decode() -> Recording:
         from spkprofile.audio.decoder import Decoded  # a corpus of WAV never waits for PyAV
 
-        return Decoded(name, parts, stack)
+        anew = partial(Decoded, name, parts)
+        return recent_or(anew, name, file) if keep else anew()
 
     with ExitStack() as stack:
         sound = open_pcm(name, file, stack) if len(parts) == 1 else None
@@ -65,10 +68,10 @@ def _opened(name: str, file: IO[bytes]) -> Iterator[Recording]:
 
 
 @contextmanager
-def open_file(path: Path | str) -> Iterator[Recording]:
-    """A path is only ever a file here, whatever its name looks like."""
+def open_file(path: Path | str, keep: bool = True) -> Iterator[Recording]:
+    """A path is only ever a file here, whatever its name looks like. For `keep`, see recent.py."""
     name = os.fspath(path)
-    with _open_regular(name) as file, _opened(name, file) as recording:
+    with _open_regular(name) as file, _opened(name, file, keep) as recording:
         yield recording
 
 
@@ -101,7 +104,7 @@ def open_named(path: Path | str) -> Iterator[Recording]:
         if _is_pipe(name):
             yield stack.enter_context(open_stream(name, stack.enter_context(open(name, "rb"))))
         else:
-            yield stack.enter_context(open_file(name))
+            yield stack.enter_context(open_file(name, keep=False))
 
 
 @contextmanager

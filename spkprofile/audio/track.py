@@ -1,6 +1,10 @@
 """One audio stream's decoded samples, at the times where a player has them."""
 
+import os
+import weakref
 from bisect import bisect_right
+from functools import cached_property
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 import av
@@ -10,6 +14,7 @@ from spkprofile.arrays import Array
 from spkprofile.audio.base import check_size
 
 BLOCK_SAMPLES = 2**16
+IN_MEMORY_BYTES = 16 << 20  # the rest of a track goes to a temporary file
 STRAY_SECONDS = 0.5
 
 
@@ -17,17 +22,17 @@ class Block(NamedTuple):
     start: int  # in samples
     length: int
     channels: int
-    offset: int  # in bytes
+    data: bytes | int  # or its offset in the file
 
 
 class Track:
-    """Blocks of float32 at `rate`, kept in `store`, with silence between them."""
+    """Blocks of float32 at `rate`, with silence between them. Threads and forks may share it."""
 
-    def __init__(self, name: str, rate: int, store: IO[bytes]) -> None:
+    def __init__(self, name: str, rate: int) -> None:
         self.channels = self.length = 0
         self.origin = 0.0  # the timestamp of the recording's start
         self.jitter = 0.1  # in seconds: a timestamp that is further out than this has jumped
-        self._name, self._rate, self._store = name, rate, store
+        self._name, self._rate, self._bytes = name, rate, 0
         self._blocks: list[Block] = []
         self._seconds = 0.0  # up to the end of the last frame
         self._last_jump = 0.0, 0  # its seconds, and the first block after it
@@ -78,12 +83,23 @@ class Track:
 
     def _keep(self, frames: av.AudioFrame | None) -> None:
         for frame in self._resampler.resample(frames):
-            block = Block(self.length, frame.samples, frame.layout.nb_channels, self._store.tell())
+            data = frame.to_ndarray().tobytes()
+            block = Block(self.length, frame.samples, frame.layout.nb_channels, data)
             self.channels = max(self.channels, block.channels)
             self.length += block.length
-            check_size(self._name, self._rate, self.channels, block.offset // (4 * self.channels))
-            self._store.write(frame.to_ndarray().data)
+            self._bytes += len(data)
+            check_size(self._name, self._rate, self.channels, self._bytes // (4 * self.channels))
+            if self._bytes > IN_MEMORY_BYTES:
+                block = block._replace(data=self._file.tell())
+                self._file.write(data)
+                self._file.flush()
             self._blocks.append(block)
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
 
     def read_into(self, samples: Array, start: int) -> None:
         """Fills (T, channels), but for the gaps. A mono stretch goes to every channel."""
@@ -92,8 +108,11 @@ class Track:
         for block in self._blocks[max(0, first - 1) : last]:
             low, high = max(start, block.start), min(stop, block.start + block.length)
             if low < high:
-                self._store.seek(block.offset + 4 * block.channels * (low - block.start))
-                data = self._store.read(4 * block.channels * (high - low))
+                skip, size = (4 * block.channels * n for n in (low - block.start, high - low))
+                if isinstance(block.data, int):
+                    data = os.pread(self._file.fileno(), size, block.data + skip)
+                else:
+                    data = block.data[skip : skip + size]
                 width = block.channels if block.channels > 1 else self.channels
                 part = np.frombuffer(data, np.float32).reshape(-1, block.channels)
                 samples[low - start : high - start, :width] = part

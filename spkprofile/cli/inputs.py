@@ -103,7 +103,8 @@ def _recordings(text: str) -> list[Found]:
     elif is_specifier(text) and not os.path.lexists(text):
         found = _of_script(text)
     elif os.path.isdir(text):
-        found = [Found(x, _folder_of(x), partial(open_file, x)) for x in _audio_under(text)]
+        names = _audio_under(text)
+        found = [Found(x, _folder_of(x), partial(open_file, x, keep=False)) for x in names]
     else:
         found = [Found(text, _folder_of(text), partial(open_named, text))]
     if not found:

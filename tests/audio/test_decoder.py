@@ -11,7 +11,7 @@ import soundfile
 from references import call, need
 from scipy.signal import correlate
 
-from spkprofile.audio import decoder
+from spkprofile.audio import decoder, recent, track
 from spkprofile.audio.read import AUDIO_SUFFIXES, read_utterances, resample
 from spkprofile.audio.recording import open_file, open_stream, shape_of
 from spkprofile.errors import UserError
@@ -161,14 +161,30 @@ def test_a_wav_whose_data_size_counts_its_header_is_whole(make, tmp_path):
 
 def test_a_long_file_on_disk_reads_in_any_order(make, monkeypatch):
     path = make("a.m4a", "-i up.wav -i down.wav -filter_complex amerge -c:a alac")
-    monkeypatch.setattr(decoder, "IN_MEMORY_BYTES", 1000)
-    monkeypatch.setattr("spkprofile.audio.track.BLOCK_SAMPLES", 5000)
+    monkeypatch.setattr(track, "IN_MEMORY_BYTES", 100_000)
+    monkeypatch.setattr(track, "BLOCK_SAMPLES", 5000)
     wanted = np.column_stack([soundfile.read(path.with_name(n))[0] for n in ("up.wav", "down.wav")])
     with open_stream("a", io.BytesIO(path.read_bytes())) as recording:
         for start, size in np.random.default_rng(0).integers(0, 70_000, (30, 2)):
             assert np.array_equal(
                 recording.read(start, start + size), 32768 * wanted[start:][:size]
             )
+
+
+def test_a_long_file_is_decoded_once_for_all_of_its_segments_until_it_changes(make, monkeypatch):
+    path, other, opened = make("a.mp3"), make("b.mp3", "-i down.wav"), []
+    monkeypatch.setattr(recent, "LEAST_SECONDS", 1)
+    real = decoder.av.open
+    monkeypatch.setattr(decoder.av, "open", lambda *x, **y: opened.append(x) or real(*x, **y))
+
+    def second(start):
+        [(_, samples)] = read_utterances({"a": Source(str(path), start, start + 1)}, RATE)
+        return samples / 32768
+
+    assert start_of(RISING, np.concatenate([second(n) for n in range(4)])) == 0
+    assert len(opened) == 1
+    other.replace(path)
+    assert start_of(FALLING[:RATE], second(0)) == 0
 
 
 @pytest.mark.parametrize("kind", ["flac", "wav"])
