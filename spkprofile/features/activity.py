@@ -109,8 +109,11 @@ class Activity:
         own = self.speech & free
         if not own.any():
             return own
-        level = nearby_max(self.rms * own, SYLLABLE_FRAMES)
-        main = np.quantile(level[own], MAIN_QUANTILE)
+        level, main = self._levels(own)
+        # The network is slow to let go of a loud noise that follows speech, but less sure of it.
+        surer = own & (self.probability >= np.median(self.probability[own]))
+        if main > (surer_main := self._levels(surer)[1]) * 10 ** (BANG_DB / 20):
+            main = surer_main
         faint = main * 10 ** (-FAINT_DB / 20)
         # A bang, or the edge of loud music, would set the level of its chunk.
         free &= ~nearby_max(self.rms > main * np.where(own, 10 ** (BANG_DB / 20), 1), 1)
@@ -120,6 +123,11 @@ class Activity:
             if (stop - start) * FRAME < pause_seconds * RATE:
                 kept[start:stop] = empty[start:stop].all()
         return kept
+
+    def _levels(self, speech: Array) -> tuple[Array, float]:
+        """Of each frame's syllable, and of the main voice."""
+        level = nearby_max(self.rms * speech, SYLLABLE_FRAMES)
+        return level, np.quantile(level[speech], MAIN_QUANTILE)
 
 
 def spans_of(mask: Array, length: int) -> Array:

@@ -105,7 +105,7 @@ def cut_chunks(read: Reader, groups: Iterable[Array], options: ChunkOptions) -> 
     """One from each group of spans that has a voice in it. Raises NoSpeech if none has."""
     chunks = []
     for spans in groups:
-        start, end = spans[0, 0] / RATE, spans[-1, 1] / RATE
+        start, end = int(spans[0, 0]) / RATE, int(spans[-1, 1]) / RATE
         if chunk := voiced_chunk(read_spans(read, spans), start, end, options):
             chunks.append(chunk)
     if not chunks:

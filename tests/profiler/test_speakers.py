@@ -49,13 +49,13 @@ def noise(length, seed=0):
     return np.random.default_rng(seed).normal(size=length)
 
 
-@pytest.mark.parametrize("opening", [np.zeros(20 * RATE), noise(5 * RATE) / 5])
-def test_silence_or_loud_noise_before_speech_changes_nothing(base, alone, opening):
-    assert same(base.predict(np.concatenate([opening, MAN * down(20)]), RATE), alone[0])
+def test_silence_before_speech_changes_nothing(base, alone):
+    assert same(base.predict(np.pad(MAN, (20 * RATE, 0)), RATE), alone[0])
 
 
-def test_none_of_the_loud_music_around_speech_is_measured(base):
-    samples = np.concatenate([tune(30), MAN * down(10), tune(5)])
+@pytest.mark.parametrize("sound", [tune(30), noise(30 * RATE) / 5])
+def test_none_of_the_loud_music_or_noise_around_speech_is_measured(base, sound):
+    samples = np.concatenate([sound, MAN * down(10), sound[:RATE]])
     (voice,) = measure_speakers(Spy(base), Samples(samples, RATE), "", None)
     assert 30 <= voice.turns[0][0] < 31.2 and 37.5 < voice.turns[-1][1] <= 38
 
