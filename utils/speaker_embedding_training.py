@@ -28,7 +28,7 @@ class EmbeddingTraining:
     width: int = 160
     pooled_width: int = 384
     size: int = 96
-    steps: int = 4000
+    steps: int = 3000
     learning_rate: float = 0.005
     weight_decay: float = 0.1
     margin: float = 0.15  # of the additive-margin softmax
@@ -103,7 +103,7 @@ def train_embedding(
         labels = rng.choice(len(speakers), CROPS_A_BATCH, p=shares / shares.sum())
         crops = []
         for label in labels.tolist():
-            copy = speakers[label][rng.integers(len(speakers[label]))]
+            copy = speakers[label][int(rng.integers(len(speakers[label])))]
             crops.append(copy.take(rng.integers(len(copy)) + np.arange(length), 0, mode="wrap"))
         batch = _equalised(np.array(crops, np.float32), options.equaliser_db, rng)
         embeddings = functional.normalize(network(torch.from_numpy(batch)))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from conversations import is_held_out, speakers_audio
+from speaker_audio import is_held_out, speakers_audio
 from speaker_embedding_training import EmbeddingTraining, train_embedding
 
 from spkprofile.arrays import Array

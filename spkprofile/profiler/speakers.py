@@ -16,6 +16,7 @@ from spkprofile.errors import UserError
 from spkprofile.features.activity import FRAME, RATE, spans_of
 from spkprofile.features.chunks import NoSpeech, cut_chunks, no_speech
 from spkprofile.features.crosstalk import crosstalk
+from spkprofile.features.diarisation import diarise
 from spkprofile.profiler.front_end import FrontEnd
 from spkprofile.profiler.model import Voice
 from spkprofile.profiler.track import READ_SECONDS, Track
@@ -95,7 +96,7 @@ def _found_speakers(
     front_end: FrontEnd, channel: Channel, name: str, speakers: int | None, is_mono: bool
 ) -> list[Voice]:
     track, own = channel.track, channel.own_speech()
-    labels = np.zeros(own.sum(), int)
+    labels = diarise(track.read, spans_of(own, track.length), speakers)
     if not labels.any():
         return [_measure(front_end, name, track, channel.crosstalk, is_mono)]
     voices = []

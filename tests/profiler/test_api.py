@@ -130,7 +130,8 @@ def test_silence_inside_speech_is_harmless(base):
 
 def test_both_sexes_in_one_channel_are_noted(demo_run):
     profiler = Profiler.load(demo_run / "exp/model")  # which knows the sexes of synthetic voices
-    assert "both sexes" in profiler.predict(np.concatenate([MAN[: 6 * RATE], WOMAN]), RATE).note
+    both = np.concatenate([MAN[: 6 * RATE], WOMAN])
+    assert "both sexes" in profiler.predict(both, RATE, speakers=1).note
     assert "both sexes" not in profiler.predict(WOMAN, RATE).note
 
 

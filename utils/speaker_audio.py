@@ -1,4 +1,4 @@
-"""Speakers' audio for training and judging the speaker embedding."""
+"""Speakers' audio, for training the speaker embedding and for judging what finds them."""
 
 import zlib
 from collections import defaultdict
