@@ -17,7 +17,7 @@ from spkprofile.extractors.supervector import SupervectorOptions
 from spkprofile.extractors.voice import SpeechFacts
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.models.weights import load_weights
-from spkprofile.systems.registry import member, of_shared_pass
+from spkprofile.systems.registry import extractor_of, of_shared_pass
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def main() -> None:
     args = parser.parse_args()
     sets, jobs = [DataDir(path) for path in args.data], runner(args)
     options = settings(args, SupervectorOptions())
-    kinds = {member(name).extractor: None for name in of_shared_pass() if name not in args.without}
+    kinds = {extractor_of(name): None for name in of_shared_pass() if name not in args.without}
     fresh = [kind(options if kind.Options is type(options) else None) for kind in kinds]
     fit_extractors([SpeechFacts(), *fresh], sets[0], args.out, options.num_utts, args.seed, jobs)
     saved = {kind: args.out / f"{kind.name}.safetensors" for kind in kinds}

@@ -14,7 +14,7 @@ from spkprofile.extractors.voice import VoiceStatistics
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.systems.base import System
 from spkprofile.systems.driver import Driver, Inputs
-from spkprofile.systems.registry import SEX, member, of_shared_pass
+from spkprofile.systems.registry import SEX, of_shared_pass, reads, system_of
 from spkprofile.systems.ridge import VoiceOptions
 from spkprofile.systems.sex import FEMALE, Sex, can_learn_sex
 
@@ -32,18 +32,20 @@ def main() -> None:
     args = parser.parse_args()
     options, facts = settings(args, VoiceOptions()), Inputs.scp(args.folder, "facts.scp")
 
-    def driver(system: System, reads: str, name: str, targets: list[str]) -> Driver:
-        inputs = Inputs.scp(args.folder, f"{reads}.scp")
+    def driver(system: System, table: str, name: str, targets: list[str]) -> Driver:
+        inputs = Inputs.scp(args.folder, f"{table}.scp")
         return Driver(system, inputs, args.out / name, targets, runner(args), facts=facts)
 
     if can_learn_sex(DataDir(args.train)):
-        driver(Sex(seed=args.seed), VoiceStatistics.name, SEX, [FEMALE]).train(DataDir(args.train))
+        # Test sets have their sex from stage 1.
+        of_folds = [path for path in args.tests if (path / "spk2fold").exists()]
+        driver(Sex(seed=args.seed), VoiceStatistics.name, SEX, [FEMALE]).run(args.train, of_folds)
     else:
         log.info("Too few speakers of each sex are labelled, so the model will not estimate sex.")
     for name in (name for name in of_shared_pass() if name not in args.without):
-        kind, _, reads = member(name)
+        kind = system_of(name)
         system = kind(options if kind.Options is type(options) else None, args.seed)
-        driver(system, reads, name, args.targets).run(args.train, args.tests)
+        driver(system, reads(name), name, args.targets).run(args.train, args.tests)
 
 
 if __name__ == "__main__":

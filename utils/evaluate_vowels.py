@@ -16,6 +16,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from spkprofile.arrays import Array
 from spkprofile.audio.read import read_audio, read_utterances, resample
@@ -102,7 +103,7 @@ def agreement(found: list[Phone], true: list[Phone], among: Iterable[str]) -> Ar
 
 
 def score_spotter(args: Namespace) -> None:
-    spotter = Spotter(args.weights)
+    spotter = Spotter(load_file(args.weights))
     counts: dict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(4))
     for data in map(DataDir, args.data):
         phones, sources = read_ctm(data / CORPUS_CTM), data.sources()

@@ -32,7 +32,7 @@ GRAPH = (
 )
 OUTPUTS = {
     "mu_law": "-c:a pcm_mulaw -f wav",
-    "gsm": "-c:a libgsm -f gsm",
+    "gsm": "-c:a libgsm_ms -f wav",
     "room": "-c:a pcm_f32le -f wav",
     "music": "-f wav",
     "clipping": "-f wav",

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the shipped models, exp/base and (with --encoder) exp/large, from the recipe's own steps.
+# Builds the shipped models, exp/{base,medium,large}, from the recipe's own steps.
 # See docs/shipped-models.md. Stages keep the numbers that they have in egs/timit/run.sh.
 # shellcheck disable=SC2034,SC2154  # utils/recipe.sh reads and sets the options' variables
 set -euo pipefail
@@ -11,14 +11,26 @@ targets="age"
 jobs=(${nj:+--nj "$nj"} --cmd "$cmd")
 age=("${jobs[@]}" --seed "$seed" --targets age)
 height=("${jobs[@]}" --seed "$seed" --targets height)
+noise=("$corpus"/surroundings/{noise,music} "${noise[@]}")
 
 if stage 0 "Pool the corpora"; then
   steps/prepare_data.py --targets age --corpus "$corpus" \
-    data -- "$recipe/prepare.py" "${prepare_arguments[@]}"
+    data "$recipe/prepare.py" "${prepare_arguments[@]}"
   # The TIMIT sample is the only check of height from audio, so its speakers are left out.
   steps/import_vowels.py --targets height --exclude data/local/checked_speakers \
     "$corpus/timit_vowel_formants.csv" data/height/train
 fi
+
+if stage 1 "Copies to learn from, and others to be checked on"; then
+  steps/augment_data.py "${jobs[@]}" --seed "$seed" --config "$(conf augment)" \
+    "${noise[@]/#/--noise=}" data/train data/train_augmented
+  python3 "$recipe/make_checks.py" "${jobs[@]}" data/train accent_archive "${noise[1]}"
+  # The larger encoder is slow, so it hears the copies of only a third of the speakers.
+  python3 "$recipe/variant.py" --copies-of 0.33 data/sampled data/train_augmented
+fi
+list_sets data/train.checks
+checks=("${tests[@]}")
+clips=(data/train_{1,3}s)
 list_sets data/sets
 
 if stage 7 "Height, from measured vowels"; then
@@ -27,30 +39,49 @@ if stage 7 "Height, from measured vowels"; then
   steps/run_combined.py "${height[@]}" exp/height/combined data/height/train
 fi
 
-if stage 10 "Degraded copies, and the encoder"; then
-  steps/augment_data.py "${jobs[@]}" --seed "$seed" --config "$(conf augment)" \
-    data/train data/train_augmented
-  if [[ $encoder ]]; then
-    steps/make_embeddings.py "${jobs[@]}" --device "$device" --config "$(conf encoder)" \
-      --encoder "$encoder" exp/encoder data/train_augmented
-    steps/run_ridge.py "${age[@]}" --config "$(conf ridge)" \
-      exp/encoder embedding.scp exp/encoder data/train_augmented
-  fi
+if stage 10 "Encoders, voice statistics and sex"; then
+  steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=3 \
+    --encoder openai/whisper-base exp/encoder data/train_augmented "${checks[@]}"
+  steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=7 --pooled-layers=4 \
+    --encoder "${encoder:-openai/whisper-small}" \
+    exp/large_encoder data/sampled/train_augmented "${clips[@]}"
+  without=(--without spotted_vowels)
+  steps/make_voice.py "${jobs[@]}" --seed "$seed" --config "$(conf supervector)" "${without[@]}" \
+    exp/voice data/train_augmented "${checks[@]}"
+  steps/run_voice.py "${age[@]}" "${without[@]}" --without voice --without supervector \
+    exp/voice exp data/train_augmented "${checks[@]}"
+  steps/run_mean.py "${age[@]}" exp/mean data/train
+  # `predict` is seldom told the sex, so from here on the folds are not either.
+  python3 "$recipe/variant.py" --sex exp/sex data/unsexed data/train_augmented "${checks[@]}"
+  python3 "$recipe/variant.py" --sex exp/sex --fold-by corpus data/by_corpus data/train_augmented
 fi
 
-if stage 11 "Age and sex; export"; then
-  steps/run_mean.py "${age[@]}" exp/mean data/train
-  # Larger mixtures would slow `predict`, and gain nothing on the folds.
-  steps/make_voice.py "${jobs[@]}" --seed "$seed" --no-vowels --num-gauss=64 \
-    exp/voice data/train_augmented
-  steps/run_voice.py "${age[@]}" --config "$(conf voice)" exp/voice exp data/train_augmented
-  for model in base ${encoder:+large}; do
-    without=()
-    [[ $model == large ]] || without=(--without encoder)
-    steps/run_combined.py "${age[@]}" "${without[@]}" --median=true \
-      --augmented data/train_augmented "exp/combined_$model" data/train
+# Trains in the folder $1, from the inputs of the systems $2, on the data directories that follow.
+train_age() {
+  local name for_base=()
+  # Without an encoder, children need a lower power, and the corpora are easier to mistake for age.
+  [[ $2 == *encoder ]] || for_base=(--powers=0.35 --corpus-guard=1)
+  mkdir -p "$1"
+  for name in mean sex voice encoder large_encoder; do ln -sfnr "exp/$name" "$1/$name"; done
+  steps/run_kernel.py "${age[@]}" --config "$(conf kernel)" "${for_base[@]}" \
+    --sources "$2" "$1/kernel" "${@:3}"
+  steps/run_combined.py "${age[@]}" --median=true --curve-penalties=10 \
+    --without={encoder,voice} "$1/combined" "${@:3}"
+}
+
+if stage 11 "Age; export"; then
+  declare -A sources=(
+    [base]="voice supervector" [medium]="voice encoder" [large]="voice large_encoder"
+  )
+  for model in base medium large; do
+    [[ $model == large ]] && copies=("${clips[@]}") || copies=("${checks[@]}")
+    copies=("${copies[@]/data/data/unsexed}")
+    train_age "exp/age/$model" "${sources[$model]}" data/unsexed/train_augmented "${copies[@]}"
+    train_age "exp/by_corpus/$model" "${sources[$model]}" data/by_corpus/train_augmented
     steps/export_model.py "${jobs[@]}" --rules "$recipe/rules.json" --remarks "$recipe/remarks.md" \
+      --bands age=13,18,30,50 "${tests[@]/#/--check=}" "${copies[@]/#/--check=}" \
       --part exp/height/combined data/height/train \
-      --part "exp/combined_$model" data/train_augmented "${tests[@]/#/--check=}" "exp/$model"
+      --part "exp/age/$model/combined" data/unsexed/train_augmented \
+      --left-out "exp/by_corpus/$model/combined" data/by_corpus/train_augmented "exp/$model"
   done
 fi

@@ -2,150 +2,220 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 from tabulate import tabulate
 
 from spkprofile.arrays import Array
-from spkprofile.corpora.origins import COPIES, CORPORA, Origins
+from spkprofile.corpora.conditions import SHORT, Condition
+from spkprofile.corpora.origins import COPIES, CORPORA
 from spkprofile.evaluation.calibration import Assessment, assess
+from spkprofile.evaluation.experiment import OUT_OF_FOLD
 from spkprofile.evaluation.truth import Truth
 from spkprofile.export.gather import Trained
+from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
-from spkprofile.profiler.manifest import Manifest
-from spkprofile.profiler.model import ENDS
+from spkprofile.profiler.manifest import Manifest, Rule
 from spkprofile.systems.registry import SEX
 from spkprofile.systems.sex import FEMALE
 from spkprofile.targets import with_unit
 
 Scores = Sequence[tuple[Sequence[str], Assessment]]
-SCORE_HEADINGS = (
-    "n",
-    "RMSE [95%]",
-    "`mean`",
-    "MAE",
-    "`mean`",
-    "bias",
-    "covered",
-    "width",
-    "`mean`",
-)
+HEADINGS = ("n", "MAE [95%]", "`mean`", "RMSE", "`mean`", "bias", "covered", "width", "`mean`")
 LEVEL_NAMES = {"spk": "each speaker's whole speech", "utt": "single utterances"}
+SEX_NAMES = {"m": "men", "f": "women"}
+LANGUAGES = "spk2language"
 
 
-def model_card(
-    name: str,
-    manifest: Manifest,
-    parts: Sequence[Trained],
-    checks: Mapping[str, Scores],
-    remarks: str,
-) -> str:
-    import jinja2
+@dataclass(frozen=True)
+class Rows:
+    """Labels beside out-of-fold estimates, to be cut in several ways."""
 
-    def section(part: Trained, target: str) -> dict[str, object]:
+    truth: Truth
+    ranges: Array  # (3, N)
+    baseline: Array
+    speakers: Array
+    corpora: Array
+    copies: Array  # the condition of a training copy, or ""
+
+    @classmethod
+    def of(cls, part: Trained, target: str, level: str, data: DataDir | None = None) -> "Rows":
+        """Of the training set, or of `data`, a copy of it."""
+        folder, data = (data.name, data) if data else (OUT_OF_FOLD, part.train)
+        truth, people = Truth.of(data, target, level), part.originals(target)
+        speakers = [data.utt2spk[key] if level == "utt" else key for key in truth.keys.tolist()]
+        table, name = part.train.table(CORPORA), part.about.get("name", "training")
+        corpora, theirs = ([table.get(s, name) for s in each] for each in (speakers, people.keys))
+        # Each corpus's own mean: pooling them would make `mean` easy to beat.
+        means = {
+            (corpus, sex): people.values[
+                (np.array(theirs) == corpus) & (people.sexes == sex)
+            ].mean()
+            for corpus, sex in set(zip(theirs, people.sexes.tolist(), strict=True))
+        }
+        baseline = [
+            means.get(key, np.nan) for key in zip(corpora, truth.sexes.tolist(), strict=True)
+        ]
+        kinds = {data.utt2spk[utt]: kind for utt, kind in data.table(COPIES).items()}
+        columns = baseline, speakers, corpora, [kinds.get(speaker, "") for speaker in speakers]
+        return cls(truth, part.ranges(truth, target, level, folder), *map(np.array, columns))
+
+    def by_corpus(self, copies: str = "") -> Iterator[tuple[str, Array]]:
+        of_kind = self.copies == copies
+        for corpus in np.unique(self.corpora[of_kind]).tolist():
+            yield corpus, of_kind & (self.corpora == corpus)
+
+    def scored(self, rows: Array, *names: str) -> Scores:
+        found = assess(self.truth[rows], self.ranges[:, rows], self.baseline[rows])
+        return [(names, found)] if found else []
+
+    def scores(self, speech: str, copies: str = "") -> Scores:
+        return [s for name, rows in self.by_corpus(copies) for s in self.scored(rows, name, speech)]
+
+
+@dataclass(frozen=True)
+class Card:
+    manifest: Manifest
+    parts: Sequence[Trained]
+    left_out: Sequence[Trained]
+    copies: Sequence[DataDir]  # of a training set, which were decoded out of fold
+    checks: Mapping[str, Scores]  # by target, on other speakers
+    edges: Mapping[str, Sequence[float]]  # of each target's bands
+
+    def render(self, name: str, remarks: str) -> str:
+        import jinja2
+
+        text = (files(__package__) / "card.md.j2").read_text("utf-8")
+        sections = [self._section(part, target) for part in self.parts for target in part.targets]
+        return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
+            name=plain(name),
+            manifest=self.manifest,
+            sections=sections[::-1],
+            remarks=remarks.strip(),
+        )
+
+    def _section(self, part: Trained, target: str) -> dict[str, object]:
+        speakers, utts = (Rows.of(part, target, level) for level in LEVEL_NAMES)
+        folds = [*speakers.scores(LEVEL_NAMES["spk"])]
+        folds += utts.scores(LEVEL_NAMES["utt"]) if len(utts.truth) > len(speakers.truth) else []
+        for kind in sorted(set(speakers.copies.tolist()) - {""}):
+            folds += speakers.scores(f"training copies: {kind}", kind)
+        given = part.train.spk2gender.items() <= part.train.spk2cohort.items()
+        rules = [rule for rule in self.manifest.rules if rule.other == target]
         return {
-            "title": with_unit(target, manifest.units[target]),
-            "about": {key: _plain(text) for key, text in part.about.items()},
+            "title": with_unit(target, self.manifest.units[target]),
+            "about": {key: plain(text) for key, text in part.about.items()},
             "members": part.combined.options.members,
-            "population": _population(part, target),
-            "folds": _table(["corpus", "speech"], list(_out_of_fold(part, target))),
-            "checks": _table(["set", "speech"], checks.get(target, [])),
-            "rules": [rule.reason for rule in manifest.rules if rule.target == target],
+            "sex_source": "given" if given else "estimated",
+            "unskilled": target in self.manifest.unskilled,
+            "rules": [rule.reason for rule in self.manifest.rules if rule.target == target],
+            "unmet": _table(["corpus", "left out"], list(self._unmet(part, target, speakers))),
+            "checks": _table(["set", "speech"], self.checks.get(target, [])),
+            "population": _population(speakers),
+            "folds": _table(["corpus", "speech"], folds),
+            "groups": _table(["corpus", "speakers"], list(self._groups(speakers, target))),
+            "copies": _table(["corpus", "speech", "speakers"], list(self._copies(part, target))),
+            "bands": self._bands(part, speakers, target, rules),
         }
 
-    text = (files(__package__) / "card.md.j2").read_text("utf-8")
-    return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
-        name=_plain(name),
-        manifest=manifest,
-        sections=[section(part, target) for part in parts for target in part.targets],
-        sex=[line for part in parts for line in _sex_accuracy(part)],
-        remarks=remarks.strip(),
-    )
+    def _unmet(
+        self, part: Trained, target: str, speakers: Rows
+    ) -> Iterator[tuple[Sequence[str], Assessment]]:
+        languages, folds = part.train.table(LANGUAGES), part.train.table("spk2fold")
+        if len({(name, folds[s]) for s, name in languages.items()}) == len({*languages.values()}):
+            for corpus, rows in speakers.by_corpus():
+                own = rows & np.isin(speakers.speakers, list(languages))
+                yield from speakers.scored(own, corpus, "the speaker's language")
+        for again in (each for each in self.left_out if target in each.targets):
+            yield from Rows.of(again, target, "spk").scores("the whole corpus")
+
+    def _band_rows(self, speakers: Rows, target: str) -> Iterator[tuple[str, Array]]:
+        values = speakers.truth.values
+        edges = self.edges.get(target) or np.unique(np.quantile(values, [0.25, 0.5, 0.75]).round())
+        for low, high in pairwise([-np.inf, *edges, np.inf]):
+            words = f"{low:g} to under {high:g}".replace("-inf to ", "").replace(
+                "to under inf", "or more"
+            )
+            yield words, (low <= values) & (values < high)
+
+    def _groups(self, speakers: Rows, target: str) -> Iterator[tuple[Sequence[str], Assessment]]:
+        sexes = [(name, speakers.truth.sexes == sex) for sex, name in SEX_NAMES.items()]
+        for corpus, rows in speakers.by_corpus():
+            for name, group in (*sexes, *self._band_rows(speakers, target)):
+                yield from speakers.scored(rows & group, corpus, name)
+
+    def _copies(self, part: Trained, target: str) -> Iterator[tuple[Sequence[str], Assessment]]:
+        for data in self.copies:
+            condition, copy = Condition.of(data), Rows.of(part, target, "spk", data)
+            assert condition
+            is_short = condition.kind == SHORT
+            speech = f"{condition.amount:g} s clips" if is_short else condition.kind
+            for corpus, rows in copy.by_corpus():
+                yield from copy.scored(rows, corpus, speech, "all")
+                for sex, name in {} if is_short else SEX_NAMES.items():
+                    yield from copy.scored(rows & (copy.truth.sexes == sex), corpus, speech, name)
+
+    def _bands(self, part: Trained, speakers: Rows, target: str, rules: Sequence[Rule]) -> str:
+        """How often sex is right, and how often each rule that rests on this target applies."""
+        table = part.system.parent / SEX / OUT_OF_FOLD / f"spk2{FEMALE}"
+        female = speakers.truth.line_up(read_numbers(table) if table.exists() else {})
+        known = speakers.truth.sex_given & ~np.isnan(female)
+        columns = {"sex is right": ((female > 0.5) == (speakers.truth.sexes == "f"), known)}
+        for rule in rules:
+            columns[f"no {rule.target}"] = (
+                speakers.ranges[0] < rule.below,
+                ~np.isnan(speakers.ranges[0]),
+            )
+        lines = [
+            [
+                plain(corpus),
+                band,
+                own.sum(),
+                *(_share(hits[own & of]) for hits, of in columns.values()),
+            ]
+            for corpus, rows in speakers.by_corpus()
+            for band, in_band in self._band_rows(speakers, target)
+            if ((own := rows & in_band) & known).any()
+        ]
+        return _markdown(lines, ["corpus", target, "n", *columns])
 
 
-def _plain(text: str) -> str:
+def _share(hits: Array) -> str:
+    return f"{hits.mean():.1%}" if len(hits) else ""
+
+
+def plain(text: str) -> str:
     """Someone's own words, which Markdown must not take for markup."""
     return "".join(f"\\{c}" if c in "\\`*<>[]|&" else c for c in text)
 
 
+def _markdown(lines: Sequence[Sequence[object]], headings: Sequence[str]) -> str:
+    return tabulate(lines, headings, "github", disable_numparse=True) if lines else ""
+
+
 def _table(headings: list[str], scores: Scores) -> str:
-    rows = [
+    lines = [
         [
-            *map(_plain, names),
+            *map(plain, names),
             str(a.n) if a.n == a.labelled else f"{a.n} of {a.labelled}",
-            f"{a.rmse:.2f} [{a.rmse_lo:.2f}, {a.rmse_hi:.2f}]",
-            *(f"{value:.2f}" for value in (a.mean_rmse, a.mae, a.mean_mae)),
+            f"{a.mae:.2f}" + f" [{a.mae_lo:.2f}, {a.mae_hi:.2f}]" * (not np.isnan(a.mae_lo)),
+            *(f"{value:.2f}" for value in (a.mean_mae, a.rmse, a.mean_rmse)),
             *(f"{a.bias:+.1f}", f"{a.coverage:.1f}%", f"{a.width:.1f}", f"{a.mean_width:.1f}"),
         ]
         for names, a in scores
     ]
-    return tabulate(rows, [*headings, *SCORE_HEADINGS], "github", disable_numparse=True) * bool(
-        rows
-    )
+    return _markdown(lines, [*headings, *HEADINGS])
 
 
-def _groups(part: Trained, speakers: Sequence[str], rows: Array) -> Iterator[tuple[str, Array]]:
-    """Each corpus's share of `rows`, and if there are several, all of them."""
-    table = part.train.table(CORPORA)
-    corpora = np.array([table.get(s, part.about.get("name", "training")) for s in speakers])
-    names = np.unique(corpora[rows]).tolist()
-    yield from ((corpus, rows & (corpora == corpus)) for corpus in names)
-    if len(names) > 1:
-        yield "all", rows
-
-
-def _are_originals(part: Trained, speakers: Sequence[str]) -> Array:
-    return ~np.isin(speakers, list(Origins.of(part.train).copies))
-
-
-def _population(part: Trained, target: str) -> str:
-    truth, lines = Truth.of(part.train, target, "spk"), []
-    speakers = truth.keys.tolist()
-    for corpus, rows in _groups(part, speakers, _are_originals(part, speakers)):
-        sexes, values = Counter(truth.sexes[rows].tolist()), truth.values[rows]
+def _population(speakers: Rows) -> str:
+    lines = []
+    for corpus, rows in speakers.by_corpus():
+        sexes, values = Counter(speakers.truth.sexes[rows].tolist()), speakers.truth.values[rows]
         spread = (f"{value:.4g}" for value in np.quantile(values, [0, 0.05, 0.5, 0.95, 1]))
-        lines.append([_plain(corpus), len(values), sexes["m"], sexes["f"], *spread])
-    headings = ["corpus", "speakers", "male", "female", "least", "5%", "median", "95%", "most"]
-    return tabulate(lines, headings, "github", disable_numparse=True)
-
-
-def _read(path: Path) -> dict[str, float]:
-    return read_numbers(path) if path.exists() else {}
-
-
-def _out_of_fold(part: Trained, target: str) -> Iterator[tuple[Sequence[str], Assessment]]:
-    people, copies = Truth.of(part.train, target, "spk"), part.train.table(COPIES)
-    for level, clean in LEVEL_NAMES.items():
-        truth = Truth.of(part.train, target, level)
-        keys = truth.keys.tolist()
-        speakers = [part.train.utt2spk[key] for key in keys] if level == "utt" else keys
-        tables = (part.system / "oof" / f"{level}2{target}{end}" for end in ENDS)
-        ranges = np.array([truth.line_up(_read(table)) for table in tables])
-        if level == "utt" and len(truth) == len(people):
-            return  # one utterance a speaker
-        kinds = {clean: _are_originals(part, speakers)}
-        if level == "utt":
-            described = np.array([copies.get(key, "") for key in keys])
-            kinds |= {kind: described == kind for kind in sorted(set(copies.values()))}
-        for kind, of_kind in kinds.items():
-            for corpus, rows in _groups(part, speakers, of_kind):
-                # Each corpus's own mean: pooling them would make `mean` easy to beat.
-                own = people[np.isin(people.keys, np.array(speakers)[rows])]
-                means = {sex: own.values[own.sexes == sex].mean() for sex in set(own.sexes)}
-                baseline = np.array([means[sex] for sex in truth.sexes[rows]])
-                if found := assess(truth[rows], ranges[:, rows], baseline):
-                    yield (corpus, kind), found
-
-
-def _sex_accuracy(part: Trained) -> Iterator[str]:
-    if "voice" not in part.combined.options.members:
-        return
-    given = part.train.spk2gender
-    female = _read(part.system.parent / SEX / "oof" / f"spk2{FEMALE}")
-    speakers = [speaker for speaker in female if speaker in given]
-    right = np.array([(female[s] > 0.5) == (given[s] == "f") for s in speakers])
-    for corpus, rows in _groups(part, speakers, _are_originals(part, speakers)):
-        whose = "every corpus" if corpus == "all" else _plain(corpus)
-        yield f"{right[rows].mean():.1%} of the {rows.sum()} speakers of {whose}"
+        lines.append([plain(corpus), len(values), sexes["m"], sexes["f"], *spread])
+    return _markdown(
+        lines, ["corpus", "speakers", "male", "female", "least", "5%", "median", "95%", "most"]
+    )

@@ -30,7 +30,7 @@ from spkprofile.runner.fingerprints import currency_check
 from spkprofile.systems.base import load_models
 from spkprofile.systems.combined import Combined
 from spkprofile.systems.members import MemberTables
-from spkprofile.systems.registry import BASELINE, COMBINED, SEX, member
+from spkprofile.systems.registry import BASELINE, COMBINED, SEX, extractor_of, sources_of, system_of
 from spkprofile.targets import NO_UNIT, targets_beside
 from spkprofile.text import read_text
 
@@ -74,7 +74,7 @@ class Trained:
         exp, members = self.system.parent, self.combined.options.members
         folders = {Path(self.name, name): exp / name for name in (*members, BASELINE)}
         folders[Path(self.name, COMBINED)] = self.system
-        can_run_sex = any(member(name).extractor is VoiceStatistics for name in members)
+        can_run_sex = any(kind is VoiceStatistics for kind, _ in self.extractors())
         if can_run_sex and currency_check()(exp / SEX / "model"):
             folders[Path(SEX)] = exp / SEX
         for place, folder in folders.items():
@@ -83,8 +83,10 @@ class Trained:
     def extractors(self) -> Iterator[tuple[type[Extractor], Path]]:
         """Each kind, with the folder of the system that it fed."""
         yield SpeechFacts, self.system
+        exp = self.system.parent
         for name in self.combined.options.members:
-            yield member(name).extractor, self.system.parent / name
+            sources = sources_of(name, load_models(system_of(name), exp / name))
+            yield from ((extractor_of(source), exp / source) for source in sources)
 
     def files(self) -> Iterator[Path]:
         yield from (source for _, source in self.models())
@@ -112,12 +114,18 @@ class Trained:
                 *numbers,
                 np.unique(corpora, return_inverse=True)[1].astype(np.int16),
                 np.isin(truth.keys, list(origins.copies)),
+                (truth.sexes == "f").astype(np.int8) - (truth.sexes == "m"),
             )
         )
 
+    def originals(self, target: str) -> Truth:
+        """The training speakers, without their copies."""
+        truth = Truth.of(self.train, target, "spk")
+        return truth[~np.isin(truth.keys, list(Origins.of(self.train).copies))]
+
     def beats_mean(self, target: str) -> bool:
         """Over its training speakers, out of fold, by more than CHANCE allows."""
-        truth = Truth.of(self.features, target, "spk")
+        truth = self.originals(target)
         table = self.system.parent / BASELINE / OUT_OF_FOLD / f"spk2{target}"
         baseline = truth.line_up(read_numbers(table) if table.exists() else {})
         found = compare(truth, self.ranges(truth, target, "spk")[0], baseline, "rmse")

@@ -1,58 +1,61 @@
-"""Conformal intervals, from the errors made on speakers that no model had seen.
+"""Cross-conformal intervals, from the errors made on speakers that no model had seen.
 
-The usual error above and below an estimate is modelled from its value, the amount of speech and
-the recording condition. Those two reaches are then stretched until they hold enough speakers.
+The usual error below and above an estimate is modelled from its value, the amount of speech, its
+condition and its novelty. Those two half-widths are then scaled until they hold enough speakers.
 """
 
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.features.speech import CONDITIONS
-from spkprofile.models.stack import Evidence, hats, knots_of
+from spkprofile.models.stack import Evidence, knots_of, scarcity, spline_basis
 from spkprofile.models.weights import Weights
 
 COVERAGE = 0.9
-REACH_PENALTY = 10.0  # in speakers
-LEAST_WIDENING = 0.1  # less speech never earns a narrower interval, whatever a small sample says
+LEAST_IN_A_CORPUS = 0.88  # pooled corpora differ in how hard they are
+WIDTH_PENALTY = 10.0  # in speakers
+# Less speech, or stranger speech, never earns a narrower interval, whatever a sample says.
+LEAST_SLOPES = (0.1, 0.15)  # of the log variance
+MOST_NOVELTY = 10.0
 LONG_SECONDS = 8.0
 MIXTURE_STEPS = 201
-GROUP_SPEAKERS = 60  # the fewest for a group to be stretched on its own errors
+GROUP_PEOPLE = 60  # the fewest for a group to be scaled on its own errors
+MOST_LEAN = 0.22
 
 
 def fit_intervals(
-    evidence: Evidence, estimates: Array, labels: Array, weights: Array, corpora: Array
+    evidence: Evidence,
+    estimates: Array,
+    labels: Array,
+    weights: Array,
+    folds: Array,
+    conditions: int,
 ) -> Weights:
-    from sklearn.linear_model import PoissonRegressor
+    errors, knots = labels - estimates, knots_of(estimates)
+    basis, scores = _basis(knots, conditions, evidence, estimates), np.empty((2, len(errors)))
+    for fold in np.unique(folds):
+        own = folds == fold
+        rest = ~own if folds.any() else own
+        unseen = _half_widths(_fit_widths(basis[rest], errors[rest], weights[rest]), basis[own])
+        scores[:, own] = [-errors[own], errors[own]] / unseen
 
-    errors = labels - estimates
-    variance = max(float(np.average(errors**2, weights=weights)), 1e-12)
-    model = {"reach_knots": knots_of(estimates)}
-    basis, sides = _basis(model, evidence, estimates), []
-    for side in (-errors, errors):
-        squares = np.maximum(side, 0) ** 2 / variance + 0.01
-        fit = PoissonRegressor(alpha=REACH_PENALTY / weights.sum(), solver="newton-cholesky")
-        fit.fit(basis, squares, weights)
-        fit.coef_[-1] = max(fit.coef_[-1], LEAST_WIDENING)
-        sides.append(np.append(fit.coef_, fit.intercept_ + np.log(variance)))
-    model["reaches"] = np.array(sides)
-    below, above = _reaches(model, evidence, estimates)
-    scores, groups = np.maximum(-errors / below, errors / above), _groups(evidence)
+    # An estimate is pulled toward the bulk of the labels. With equal tails, the people in a long
+    # tail, such as the old, would have nearly all of the misses on their side to themselves.
+    centred = labels - np.average(labels, weights=weights)
+    moments = [np.average(centred**power, weights=weights) for power in (2, 3)]
+    lean = MOST_LEAN * np.clip(moments[1] / (moments[0] + 1e-12) ** 1.5, -1, 1)
+    tails = (1 - COVERAGE) * np.array([0.5 + lean, 0.5 - lean])
 
-    def stretch(rows: Array) -> float:
-        # Pooled corpora differ in how hard they are, and the interval should hold on each.
-        parts = [rows & (corpora == corpus) for corpus in np.unique(corpora[rows])]
-        large = [part for part in parts if evidence.count_speakers(part) >= GROUP_SPEAKERS]
-        return max(_conformal(evidence[part], scores[part]) for part in large or [rows])
-
-    stretches = np.full(2 * len(CONDITIONS), stretch(np.ones(len(scores), bool)))
+    groups, everyone = _groups(evidence), np.ones(len(errors), bool)
+    scales = np.repeat(_scales(evidence, scores, tails, everyone)[:, None], 2 * conditions, axis=1)
     for group in np.unique(groups):
-        if evidence.count_speakers(groups == group) >= GROUP_SPEAKERS:
-            stretches[group] = stretch(groups == group)
-    return model | {"stretches": stretches}
+        if evidence.count_people(groups == group) >= GROUP_PEOPLE:
+            scales[:, group] = _scales(evidence, scores, tails, groups == group)
+    return {"width_knots": knots, "widths": _fit_widths(basis, errors, weights), "scales": scales}
 
 
 def interval(model: Weights, evidence: Evidence, estimates: Array) -> tuple[Array, Array]:
-    below, above = _reaches(model, evidence, estimates) * model["stretches"][_groups(evidence)]
+    basis = _basis(model["width_knots"], model["scales"].shape[1] // 2, evidence, estimates)
+    below, above = _half_widths(model["widths"], basis) * model["scales"][:, _groups(evidence)]
     return estimates - below, estimates + above
 
 
@@ -60,14 +63,14 @@ def mixed_ranges(first: Array, second: Array, share: Array) -> Array:
     """Two models' (estimate, low, high), (3, ...), when the second applies with this probability.
 
     Each stands for a distribution with logistic tails. The ends are their mixture's quantiles, so
-    doubt about which model applies widens the interval.
+    not knowing which model applies widens the interval.
     """
     first, second = np.where(share == 1, second, first), np.where(share == 0, first, second)
     tails = np.reshape([(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], (2,) + (1,) * (first.ndim - 1))
 
     def share_below(points: Array, model: Array) -> Array:
-        reach = np.where(points < model[0], model[0] - model[1], model[2] - model[0]) + 1e-9
-        return (1 + np.tanh(np.arctanh(COVERAGE) * (points - model[0]) / reach)) / 2
+        half_width = np.where(points < model[0], model[0] - model[1], model[2] - model[0]) + 1e-9
+        return (1 + np.tanh(np.arctanh(COVERAGE) * (points - model[0]) / half_width)) / 2
 
     # The quantile lies between the two models' own, and one grid there finds it.
     steps = np.linspace(0, 1, MIXTURE_STEPS).reshape((-1,) + (1,) * first.ndim)
@@ -78,27 +81,50 @@ def mixed_ranges(first: Array, second: Array, share: Array) -> Array:
     return np.array([estimates, np.minimum(ends[0], estimates), np.maximum(ends[1], estimates)])
 
 
-def _conformal(evidence: Evidence, scores: Array) -> float:
-    """The score that a new speaker stays within. Each speaker counts once, however many rows."""
-    _, speakers, counts = np.unique(evidence.speakers, return_inverse=True, return_counts=True)
-    # A degraded copy poses as another speaker, but no one is in a condition twice.
-    people = max(evidence.count_speakers(evidence.conditions == c) for c in range(len(CONDITIONS)))
-    level = COVERAGE * (people + 1) / people
-    score = np.quantile(scores, min(level, 1), weights=1 / counts[speakers], method="inverted_cdf")
+def _fit_widths(basis: Array, errors: Array, weights: Array) -> Array:
+    """(2, columns + 1): lines for the log variance below and above."""
+    from sklearn.linear_model import PoissonRegressor
+
+    variance, sides = max(float(np.average(errors**2, weights=weights)), 1e-12), []
+    for side in (-errors, errors):
+        fit = PoissonRegressor(alpha=WIDTH_PENALTY / weights.sum(), solver="newton-cholesky")
+        fit.fit(basis, np.maximum(side, 0) ** 2 / variance + 0.01, weights)
+        fit.coef_[-2:] = np.maximum(fit.coef_[-2:], LEAST_SLOPES)
+        sides.append(np.append(fit.coef_, fit.intercept_ + np.log(variance)))
+    return np.array(sides)
+
+
+def _scales(evidence: Evidence, scores: Array, tails: Array, rows: Array) -> Array:
+    """(2,): what puts `tails` of these rows' people below and above, and holds in each corpus."""
+    _, people, counts = np.unique(evidence.people[rows], return_inverse=True, return_counts=True)
+    scores, shares, corpora = scores[:, rows], 1 / counts[people], evidence.corpora[rows]
+
+    def quantile(values: Array, level: float, own: Array | slice = slice(None)) -> float:
+        return float(np.quantile(values[own], level, weights=shares[own], method="inverted_cdf"))
+
+    # Few people cannot show each tail, so then the two scales stay nearly alike.
+    sides = np.maximum([quantile(*each) for each in zip(scores, 1 - tails, strict=True)], 0.1)
+    sides **= len(counts) / (len(counts) + GROUP_PEOPLE)
+    outer = (scores / sides[:, None]).max(axis=0)
+    level = COVERAGE * (len(counts) + 1) / len(counts)
     # Under nine people cannot show a tenth's tail, so their worst error is enlarged by a guess.
-    return float(score) * max(level, 1) ** 3
+    scale = quantile(outer, min(level, 1)) * max(level, 1) ** 3
+    for own in (corpora == corpus for corpus in np.unique(corpora)):
+        if len(np.unique(people[own])) >= GROUP_PEOPLE:
+            scale = max(scale, quantile(outer, LEAST_IN_A_CORPUS, own))
+    return scale * sides
 
 
 def _groups(evidence: Evidence) -> Array:
     return 2 * evidence.conditions + (evidence.seconds >= LONG_SECONDS)
 
 
-def _basis(model: Weights, evidence: Evidence, estimates: Array) -> Array:
-    conditions = np.eye(len(CONDITIONS))[evidence.conditions]
-    return np.column_stack([hats(estimates, model["reach_knots"]), conditions, 4 * evidence.doubt])
+def _basis(knots: Array, conditions: int, evidence: Evidence, estimates: Array) -> Array:
+    columns = spline_basis(estimates, knots), np.eye(conditions)[evidence.conditions]
+    novelty = np.minimum(evidence.novelty, MOST_NOVELTY)
+    return np.column_stack([*columns, 4 * scarcity(evidence.seconds), novelty])
 
 
-def _reaches(model: Weights, evidence: Evidence, estimates: Array) -> Array:
+def _half_widths(widths: Array, basis: Array) -> Array:
     """(2, N): below and above."""
-    slopes, offsets = model["reaches"][:, :-1], model["reaches"][:, -1:]
-    return np.exp((slopes @ _basis(model, evidence, estimates).T + offsets) / 2)
+    return np.exp((widths[:, :-1] @ basis.T + widths[:, -1:]) / 2)

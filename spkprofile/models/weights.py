@@ -20,6 +20,16 @@ class Stored(NamedTuple):
     description: Any  # from JSON
 
 
+def nested(parts: Mapping[str, Weights]) -> Weights:
+    return {f"{part}.{name}": x for part, weights in parts.items() for name, x in weights.items()}
+
+
+def within(weights: Weights, part: str) -> Weights:
+    """The inverse of `nested`."""
+    prefix = f"{part}."
+    return {name.removeprefix(prefix): x for name, x in weights.items() if name.startswith(prefix)}
+
+
 def save_weights(path: Path, weights: Mapping[str, Array], description: Any) -> None:
     arrays = {name: np.array(value, order="C") for name, value in weights.items()}
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.front_end import Measures
 from spkprofile.profiler.model import Model, Profile, Voice
 from spkprofile.profiler.speakers import Turns, failed, measure_turns
+from spkprofile.profiler.voices import noted
 
 UTTS_AT_ONCE = 64
 
@@ -29,7 +30,7 @@ class Directory:
         self.model, self.path = model, data.path
         given = [embeddings] if isinstance(embeddings, str | Path) else embeddings or []
         self._stored = model.front_end.stored(data, dict(named_table(str(each)) for each in given))
-        self._sources = data.sources() if model.front_end.hears else {}
+        self._sources = data.sources() if model.front_end.takes_audio else {}
         utts = self._sources or data.table("feats.scp")
         self.utt2spk = data.utt2spk if data.has("utt2spk") else {utt: utt for utt in sorted(utts)}
         self._sexes = data.spk2gender if use_sex else {}
@@ -59,7 +60,7 @@ class Directory:
         return self.model.profiles(voices), self.model.profiles(speakers)
 
     def voices(self, utts: Sequence[str]) -> Iterator[Voice]:
-        for voice in self._heard(utts):
+        for voice in self._from_audio(utts):
             try:
                 if voice.measures:
                     stored = self._stored(voice.id)
@@ -68,9 +69,9 @@ class Directory:
                 voice = failed(voice.id, error)
             yield replace(voice, sex=self._sexes.get(self.utt2spk[voice.id]))
 
-    def _heard(self, utts: Sequence[str]) -> Iterator[Voice]:
+    def _from_audio(self, utts: Sequence[str]) -> Iterator[Voice]:
         front_end, sources = self.model.front_end, self._sources
-        if not front_end.hears:
+        if not front_end.takes_audio:
             yield from (Voice(utt, [{}]) for utt in utts)
             return
         for entry, run in groupby(utts, self.recording_of):
@@ -83,6 +84,6 @@ class Directory:
                         turns = Turns(
                             utt, [(sources[utt].start, sources[utt].end)], sources[utt].channel
                         )
-                        yield measure_turns(front_end, recording, turns)
+                        yield noted(measure_turns(front_end, recording, turns), recording.notes)
             except UserError as error:  # only opening raises
                 yield from (failed(utt, error) for utt in names)

@@ -17,3 +17,4 @@ class FoldErrors(NamedTuple):
     seconds: Array  # of speech
     corpus: Array  # a number
     is_copy: Array
+    sign: Array  # of the sex: -1 for a man, 1 for a woman, and otherwise 0

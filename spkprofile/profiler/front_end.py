@@ -26,7 +26,7 @@ class FrontEnd:
         self._of_audio = {name: each for name, each in extractors.items() if not each.lacks}
         self._supplied = {name: each for name, each in extractors.items() if each.lacks}
         self._encoders = [each for each in self._of_audio.values() if isinstance(each, Embedding)]
-        self.hears, self.runs_encoder = bool(self._of_audio), bool(self._encoders)
+        self.takes_audio, self.runs_encoder = bool(self._of_audio), bool(self._encoders)
         for embedding in self._encoders:
             embedding.device, embedding.moved_to = device, encoder
 
@@ -58,14 +58,14 @@ class FrontEnd:
         if len(wanted) == len(embeddings) == 1:
             embeddings = dict(zip(wanted, embeddings.values(), strict=True))
         tables = {name: each.supplied(data, embeddings) for name, each in self._supplied.items()}
-        vad = {} if self.hears else ScpTable(data / "vad.scp")
+        vad = {} if self.takes_audio else ScpTable(data / "vad.scp")
 
         def read(utt: str) -> Measures:
             for name, table in tables.items():
                 if utt not in table:
                     raise UserError(f"it is not among the {self._supplied[name].lacks}.")
             measures = {name: table[utt] for name, table in tables.items()}
-            if not self.hears:
+            if not self.takes_audio:
                 if utt not in vad:
                     raise UserError("it is not in vad.scp.")
                 measures[self._facts.name] = np.array(self._facts.of_frames(vad[utt]))

@@ -17,7 +17,7 @@ from spkprofile.profiler.manifest import FRONT_END, Manifest, find_model, models
 from spkprofile.profiler.part import Part, batch_of
 from spkprofile.profiler.profile import Profile
 from spkprofile.systems.combined import LEAST_SECONDS
-from spkprofile.systems.registry import SEX, member
+from spkprofile.systems.registry import SEX, extractor_of, reads
 from spkprofile.systems.sex import Sex
 
 ENDS = ("", "_lo", "_hi")
@@ -61,9 +61,9 @@ class Model:
         self.parts = [Part(files, part, device) for part in self.manifest.parts]
         self.targets = [target for part in self.parts for target in part.targets]
         extractors = {}
-        for _, kind, reads in (member(name) for part in self.parts for name in part.members):
-            extractors[reads] = kind.restore(files[f"{FRONT_END}/{reads}"])
-            extractors[reads].name = reads
+        for source in (s for part in self.parts for each in part.sources.values() for s in each):
+            extractor = extractor_of(source).restore(files[f"{FRONT_END}/{reads(source)}"])
+            extractor.name, extractors[reads(source)] = reads(source), extractor
         facts = SpeechFacts.restore(files[f"{FRONT_END}/{SpeechFacts.name}"])
         self.front_end = FrontEnd(facts, extractors, device, encoder)
         # By target. The second are from models that left out the speaker's whole corpus.
@@ -113,7 +113,7 @@ class Model:
         """Returns the weight of the women's model for each."""
         female = np.full(len(voices), 0.5)
         if self._sex:
-            batch = batch_of([voice.measures for voice in voices], VoiceStatistics.name)
+            batch = batch_of([voice.measures for voice in voices], Sex, [VoiceStatistics.name])
             found = self._sex.predict(batch)
             female, both = (each.by_speaker(batch)[:, 0] for each in (found, found.extras["both"]))
             for row, chance, mixed in zip(rows, female.tolist(), both.tolist(), strict=True):

@@ -12,20 +12,29 @@ from spkprofile.features.speech import Facts
 from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.profiler.front_end import Measures
 from spkprofile.profiler.manifest import Files, models_in
-from spkprofile.systems.base import Batch, Mean, System
-from spkprofile.systems.combined import Combined, combined_input
-from spkprofile.systems.registry import BASELINE, COMBINED, member
+from spkprofile.systems.base import NOVELTY, Batch, Mean, System
+from spkprofile.systems.combined import Combined, Opinions
+from spkprofile.systems.registry import BASELINE, COMBINED, reads, sources_of, system_of
 
 
-def batch_of(voices: Sequence[Sequence[Measures]], reads: str, sexes: Sequence[str] = ()) -> Batch:
-    """A speaker a voice, in order. Its inputs are those of the extractor `reads`."""
+def batch_of(
+    voices: Sequence[Sequence[Measures]],
+    kind: type[System],
+    extractors: Sequence[str],
+    sexes: Sequence[str] = (),
+) -> Batch:
+    """A speaker a voice, in order, with the inputs that those extractors give such a system."""
     names = [f"{number:09}" for number in range(len(voices))]
     speakers = np.repeat(names, [len(voice) for voice in voices])
     utts = {str(row): each for row, each in enumerate(m for voice in voices for m in voice)}
     return Batch(
         np.array(list(utts)),
         speakers,
-        {utt: measures[reads] for utt, measures in utts.items() if reads in measures},
+        {
+            utt: kind.input_of([each[name] for name in extractors])
+            for utt, each in utts.items()
+            if each.keys() >= {*extractors}
+        },
         origins=Origins(dict(zip(names, sexes, strict=False))),
         facts={utt: Facts.of(measures[SpeechFacts.name]) for utt, measures in utts.items()},
     )
@@ -36,10 +45,11 @@ class Part:
         self.combined = models_in(files, Combined, f"{folder}/{COMBINED}")[EVERYONE]
         self.targets = [head.target for head in self.combined.heads]
         self.members = {
-            name: models_in(files, member(name).system, f"{folder}/{name}", device)
+            name: models_in(files, system_of(name), f"{folder}/{name}", device)
             for name in self.combined.options.members
         }
-        self.reads = {member(name).reads for name in self.members}
+        self.sources = {name: sources_of(name, models) for name, models in self.members.items()}
+        self.reads = {reads(source) for sources in self.sources.values() for source in sources}
         # The estimate that uses no audio, for each sex that the part was trained on.
         self.means = {
             sex: dict(zip((h.target for h in mean.heads), mean.weights["means"], strict=True))
@@ -49,20 +59,23 @@ class Part:
     def ranges(self, voices: Sequence[Sequence[Measures]], sexes: Sequence[str]) -> Array:
         """(3, voices, targets): estimates and their intervals, from each voice's utterances."""
         estimates = [
-            self._estimates(models, batch_of(voices, member(name).reads, sexes))
+            self._estimates(
+                models,
+                batch_of(voices, system_of(name), list(map(reads, self.sources[name])), sexes),
+            )
             for name, models in self.members.items()
         ]
-        batch = batch_of(voices, "", sexes)
-        inputs = (combined_input(*levels) for levels in np.stack(estimates, axis=-1))
+        batch = batch_of(voices, Combined, [SpeechFacts.name], sexes)
+        inputs = np.stack(estimates, axis=-1).astype(np.float32)
         batch = replace(batch, inputs=dict(zip(batch.utts.tolist(), inputs, strict=True)))
         ranges = self.combined.ranges(batch, by_speaker=True)
         ranges[:, [[t not in self.means[each] for t in self.targets] for each in sexes]] = np.nan
         return ranges
 
     def _estimates(self, models: Mapping[str, System], batch: Batch) -> Array:
-        """(utterances, 2, targets): alone, and with the speaker's others. NaN for none."""
+        """(utterances, fields of `Opinions`, targets), with NaN for none."""
         layout = self.combined.options.targets
-        estimates = np.full((len(batch), 2, len(layout)), np.nan)
+        estimates = np.full((len(batch), len(Opinions._fields), len(layout)), np.nan)
         measured = np.isin(batch.utts, list(batch.inputs))
         served_by = np.where(np.isin(batch.sexes, list(models)), batch.sexes, EVERYONE)
         for sex, model in models.items():
@@ -70,9 +83,9 @@ class Part:
                 own = replace(batch[rows], cohort=sex)
                 found = model.predict(own)
                 together = found.by_speaker(own)[own.speaker_index] if model.pools else found.utt
-                for head, values in zip(
-                    model.heads, np.stack([found.utt, together]).T, strict=True
-                ):
+                novelty = found.extras[NOVELTY].utt if NOVELTY in found.extras else 0 * found.utt
+                opinions = np.array(Opinions(found.utt, together, novelty))
+                for head, values in zip(model.heads, opinions.T, strict=True):
                     if head.target in layout:
                         estimates[rows, :, layout.index(head.target)] = values
         return estimates

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from spkprofile.extractors.mfcc import Frames
 from spkprofile.models.weights import Stored, load_weights
 
@@ -25,4 +27,12 @@ def migrate(folder: Path, names: Collection[str], files: dict[str, Stored]) -> N
         about = json.loads((folder / "front_end/encoder.json").read_bytes())
         about |= about.pop("options", {}) | {"encoder": about.pop("name", ""), "quantise": False}
         front_end["encoder"] = Stored({}, about)
+    for weights in (stored.weights for name, stored in files.items() if "/combined/" in name):
+        for head in [
+            name.removesuffix(".reaches") for name in weights if name.endswith(".reaches")
+        ]:
+            # Its intervals took no account of novelty, and had one scale for both ends.
+            weights[f"{head}.widths"] = np.insert(weights.pop(f"{head}.reaches"), -1, 0, axis=1)
+            weights[f"{head}.scales"] = np.tile(weights.pop(f"{head}.stretches"), (2, 1))
+            weights[f"{head}.width_knots"] = weights.pop(f"{head}.reach_knots")
     files |= {f"front_end/{name}": stored for name, stored in front_end.items()}

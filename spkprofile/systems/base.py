@@ -18,6 +18,7 @@ from spkprofile.models.weights import Stored, Weights, load_weights, save_weight
 from spkprofile.settings import from_json
 
 Kind = TypeVar("Kind", bound="System")
+NOVELTY = "novelty"  # an extra that widens intervals: 0 for speech like the training set's
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,15 @@ class Batch:
         """(N,): -1 for a man, 1 for a woman, and otherwise 0."""
         sexes = self.sexes
         return (sexes == "f").astype(int) - (sexes == "m")
+
+    @property
+    def seconds(self) -> Array:
+        return np.array([self.facts[utt].seconds for utt in self.utts.tolist()])
+
+    @property
+    def people(self) -> Array:
+        """(N,): as `speakers`, but a degraded copy is its original."""
+        return np.array([self.origins.people.get(s, s) for s in self.speakers.tolist()])
 
     @property
     def corpora(self) -> Array:
@@ -136,6 +146,16 @@ class System(ABC):
         # Set by the driver, and not saved.
         self.device = "cpu"
         self.scratch: Path | None = None  # for checkpoints
+
+    @property
+    def sources(self) -> Sequence[str]:
+        """If it has no extractor of its own, the systems whose extractors it shares."""
+        return ()
+
+    @staticmethod
+    def input_of(outputs: Sequence[Array]) -> Array:
+        """From those of its extractors, for one utterance."""
+        return outputs[0]
 
     def labels(self, data: DataDir, target: str) -> dict[str, float]:
         """By utterance."""

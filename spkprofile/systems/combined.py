@@ -1,21 +1,22 @@
 """The other systems, stacked on their out-of-fold estimates, with an interval for each estimate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.features.speech import CONDITIONS
 from spkprofile.models.intervals import fit_intervals, interval
-from spkprofile.models.stack import Evidence, fit_stack, stack
-from spkprofile.models.weights import Weights
+from spkprofile.models.stack import Evidence, fit_stack, stack, stand_ins_for
+from spkprofile.models.weights import Weights, nested, within
 from spkprofile.settings import require_positive
 from spkprofile.systems.base import Batch, Estimates, System
 
 LEAST_SECONDS = 0.3  # of speech, for an estimate
-POOLED_UTTS = (1, 3, 10**9)  # how many of a speaker's make up a training example
 INNER_FOLDS = 5
+COPY_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,16 @@ class CombinedOptions(StackOptions):
     highest: tuple[float, ...] = ()
 
 
-def combined_input(alone: Array, together: Array) -> Array:
-    """From the (targets, members) estimates for an utterance, and for it with its speaker's."""
-    return np.array([alone, together], np.float32)
+class Opinions(NamedTuple):
+    """What the members make of an utterance. Each is (targets, members), with NaN for none."""
+
+    alone: Array
+    together: Array  # with the rest of its speaker's speech, for a member that pools
+    novelty: Array
 
 
 class Combined(System):
-    """An input is from `combined_input`. The extras `lo` and `hi` are the interval's ends."""
+    """An input is `Opinions` as one array. The extras `lo` and `hi` are the interval's ends."""
 
     Options = CombinedOptions
     judged_by, by_sex = "spk", False
@@ -53,20 +57,40 @@ class Combined(System):
         return self.options.curve_penalties
 
     def _fit(self, batch: Batch) -> Weights:
-        weights = Weights()
-        corpora = np.zeros(len(batch.speaker_ids), int)
-        corpora[batch.speaker_index] = np.unique(batch.corpora, return_inverse=True)[1]
-        for number, (target, penalty) in enumerate(self.heads):
-            utts = self._evidence(batch, target, together=False)
-            examples, labels, shares = _examples(utts, batch.labels[target])
-            fit = partial(fit_stack, curve_penalty=penalty, median=self.options.median)
-            model, rows = fit(examples, labels, shares)
-            examples, labels, shares = examples[rows], labels[rows], shares[rows]
-            unseen = _cross_fitted(fit, examples, labels, shares)
-            examples = replace(examples, conditions=model["stand_ins"][examples.conditions])
-            model |= fit_intervals(examples, unseen, labels, shares, corpora[examples.speakers])
-            weights |= {f"{number}.{name}": value for name, value in model.items()}
-        return weights
+        examples = {target: self._examples(batch, target) for target, _ in self.heads}
+        models = (self._fit_head(*examples[target], penalty) for target, penalty in self.heads)
+        return nested({str(number): model for number, model in enumerate(models)})
+
+    def _fit_head(
+        self, examples: Evidence, labels: Array, shares: Array, penalty: float
+    ) -> Weights:
+        stand_ins = stand_ins_for(examples, len(CONDITIONS))
+        examples = replace(examples, conditions=stand_ins[examples.conditions])
+        settings = len(CONDITIONS), penalty, self.options.median
+        model, rows = fit_stack(examples, labels, shares, *settings)
+        examples, labels, shares = examples[rows], labels[rows], shares[rows]
+        # Intervals rest on stacks that did not see the speaker, so that their errors are honest.
+        folds = np.unique(examples.people, return_inverse=True)[1] % INNER_FOLDS
+        unseen = np.empty(len(labels))
+        for own in (folds == fold for fold in np.unique(folds)):
+            rest = ~own if folds.any() else own
+            inner, _ = fit_stack(examples[rest], labels[rest], shares[rest], *settings)
+            unseen[own] = stack(inner, examples[own])
+        intervals = fit_intervals(examples, unseen, labels, shares, folds, len(CONDITIONS))
+        return model | intervals | {"stand_ins": stand_ins}
+
+    def _examples(self, batch: Batch, target: str) -> tuple[Evidence, Array, Array]:
+        """Utterances alone, and each speaker's together; their labels; and their weights."""
+        batch = batch[~np.isnan(batch.labels[target]) & (batch.seconds > 0)]
+        utts, speakers = (self._evidence(batch, target, together) for together in (False, True))
+        sizes, labels = np.bincount(batch.speaker_index), batch.labels[target]
+        examples = utts + speakers[sizes > 1]
+        shares = np.append(
+            1 / sizes[batch.speaker_index] / np.minimum(sizes, 2)[batch.speaker_index],
+            np.full((sizes > 1).sum(), 0.5),
+        )
+        labels = np.append(labels, batch.speaker_means(labels)[sizes > 1])
+        return examples, labels, shares * np.where(examples.are_copies, COPY_WEIGHT, 1)
 
     def predict(self, batch: Batch) -> Estimates:
         utt, spk = self.ranges(batch, by_speaker=False), self.ranges(batch, by_speaker=True)
@@ -75,59 +99,32 @@ class Combined(System):
 
     def ranges(self, batch: Batch, by_speaker: bool) -> Array:
         """(3, utterances or speakers, heads): the estimate and its interval."""
-        columns, groups = [], batch.speaker_index if by_speaker else np.arange(len(batch))
+        columns = []
         for number, (target, _) in enumerate(self.heads):
             model, place = self.model_of(number), self.options.targets.index(target)
-            evidence = self._evidence(batch, target, by_speaker).pooled(groups)
-            unheard = (evidence.seconds < LEAST_SECONDS) | np.isnan(evidence.values).all(axis=1)
+            evidence = self._evidence(batch, target, by_speaker)
+            unusable = (evidence.seconds < LEAST_SECONDS) | np.isnan(evidence.values).all(axis=1)
             evidence = replace(evidence, conditions=model["stand_ins"][evidence.conditions])
             estimates = stack(model, evidence)
             ends = np.array([estimates, *interval(model, evidence, estimates)])
             ends = ends.clip(self.options.lowest[place], self.options.highest[place])
-            columns.append(np.where(unheard, np.nan, ends))
+            columns.append(np.where(unusable, np.nan, ends))
         return np.stack(columns, axis=-1)
 
     def model_of(self, head: int) -> Weights:
-        prefix = f"{head}."
-        return {k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)}
+        return within(self.weights, str(head))
 
-    def _evidence(self, batch: Batch, target: str, together: bool) -> Evidence:
-        values = np.array(list(batch.arrays()), float)[:, int(together)]
-        facts = [batch.facts[utt] for utt in batch.utts.tolist()]
-        return Evidence(
-            batch.speaker_index,
+    def _evidence(self, batch: Batch, target: str, by_speaker: bool) -> Evidence:
+        inputs = np.array(list(batch.arrays()), float)[:, :, self.options.targets.index(target)]
+        opinions = Opinions(*inputs.swapaxes(0, 1))
+        utts = Evidence(
+            np.unique(batch.people, return_inverse=True)[1],
+            np.unique(batch.corpora, return_inverse=True)[1],
+            batch.are_copies,
             batch.signs,
-            np.array([each.seconds for each in facts]),
-            np.array([each.condition for each in facts]),
-            values[:, self.options.targets.index(target)],
+            batch.seconds,
+            np.array([batch.facts[utt].condition for utt in batch.utts.tolist()]),
+            np.nan_to_num(opinions.novelty).max(axis=1),
+            opinions.together if by_speaker else opinions.alone,
         )
-
-
-def _examples(utts: Evidence, labels: Array) -> tuple[Evidence, Array, Array]:
-    """Utterances alone, in threes and all together; their labels; and their weights in speakers."""
-    usable = ~np.isnan(labels) & (utts.seconds > 0)
-    order = np.flatnonzero(usable)[np.argsort(utts.speakers[usable], kind="stable")]
-    utts = replace(utts, values=np.column_stack([utts.values, labels]))[order]
-    place = np.arange(len(utts)) - np.searchsorted(utts.speakers, utts.speakers)
-    sizes = np.bincount(utts.speakers)[utts.speakers]
-    levels, shares = [], []
-    for smaller, size in zip((0, *POOLED_UTTS), POOLED_UTTS, strict=False):
-        if (rows := sizes > smaller).any():
-            level = utts[rows].pooled(np.cumsum(place[rows] % size == 0) - 1)
-            levels.append(vars(level).values())
-            shares.append(1 / np.bincount(level.speakers)[level.speakers] / len(POOLED_UTTS))
-    whole = Evidence(*map(np.concatenate, zip(*levels, strict=True)))
-    return replace(whole, values=whole.values[:, :-1]), whole.values[:, -1], np.concatenate(shares)
-
-
-def _cross_fitted(
-    fit: Callable[..., tuple[Weights, Array]], examples: Evidence, labels: Array, shares: Array
-) -> Array:
-    """Estimates from stacks that did not see the speaker, so that their errors are honest."""
-    folds = np.unique(examples.speakers, return_inverse=True)[1] % INNER_FOLDS
-    estimates = np.empty(len(labels))
-    for fold in np.unique(folds):
-        rest = folds != fold if folds.any() else folds == fold
-        model, _ = fit(examples[rest], labels[rest], shares[rest])
-        estimates[folds == fold] = stack(model, examples[folds == fold])
-    return estimates
+        return utts.pooled(batch.speaker_index) if by_speaker else utts

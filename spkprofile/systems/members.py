@@ -17,9 +17,10 @@ from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
 from spkprofile.runner.fingerprints import currency_check
-from spkprofile.systems.combined import combined_input
+from spkprofile.systems.base import NOVELTY
+from spkprofile.systems.combined import Opinions
 from spkprofile.systems.driver import Inputs
-from spkprofile.systems.registry import FROM_VOWEL_TABLE, member
+from spkprofile.systems.registry import FROM_VOWEL_TABLE, KERNEL, extractor_of, system_of
 
 VOWELS_A_SECOND = 3.0  # of speech, as the spotter finds them
 
@@ -32,8 +33,10 @@ def members_at_hand(exp: Path, train: DataDir, wanted: Sequence[str]) -> list[st
     found = [n for n in wanted if any((exp / n).glob("oof/utt2*")) and is_current(exp / n / "oof")]
     if len(found) > 1 or train.has("feats.scp"):
         found = [name for name in found if name != FROM_VOWEL_TABLE]
-    extractors = {name: member(name).extractor.load(exp / name, train) for name in found}
-    if any(not extractor.lacks for extractor in extractors.values()):
+    extractors = {
+        name: extractor_of(name).load(exp / name, train) for name in found if name != KERNEL
+    }
+    if KERNEL in found or any(not extractor.lacks for extractor in extractors.values()):
         unfit = [name for name, e in extractors.items() if isinstance(e, Frames) and e.lacks]
         if unfit:
             log.info("Not stacked, as new audio cannot give their features: %s.", " ".join(unfit))
@@ -58,30 +61,32 @@ class MemberTables:
         return Inputs(lambda data: [self._speech_file(data)], self._facts)
 
     def _tables(self, data: DataDir) -> list[Path]:
-        """By level, target and member."""
+        """By field of `Opinions`, then target, then member."""
         folder = "oof" if data.name == self.augmented else data.name
         return [
-            self.exp / name / folder / f"{level if member(name).system.pools else 'utt'}2{target}"
-            for level in ("utt", "spk")
+            self.exp
+            / name
+            / folder
+            / f"{level if system_of(name).pools else 'utt'}2{target}{extra}"
+            for level, extra in (("utt", ""), ("spk", ""), ("utt", f"_{NOVELTY}"))
             for target in self.targets
             for name in self.members
         ]
 
     def _estimates(self, data: DataDir) -> dict[str, Array]:
-        paths = self._tables(data)
-        tables = [(path.name, read_numbers(path) if path.exists() else {}) for path in paths]
-        inputs = {}
-        for utt, speaker in data.utt2spk.items():
-            values = [t.get(speaker if n.startswith("spk") else utt, np.nan) for n, t in tables]
-            alone, together = np.reshape(values, (2, len(self.targets), -1))
-            if not np.isnan(alone).all():
-                inputs[utt] = combined_input(alone, together)
-        return inputs
+        columns, utt2spk = [], data.utt2spk
+        for path in self._tables(data):
+            table = read_numbers(path) if path.exists() else {}
+            keys = utt2spk.values() if path.name.startswith("spk") else utt2spk
+            columns.append([table.get(key, np.nan) for key in keys])
+        shape = len(utt2spk), len(Opinions._fields), len(self.targets), -1
+        inputs = zip(utt2spk, np.array(columns, np.float32).T.reshape(shape), strict=True)
+        return {utt: each for utt, each in inputs if not np.isnan(Opinions(*each).alone).all()}
 
     def _speech_file(self, data: DataDir) -> Path:
         """What says how much speech an utterance holds."""
         for name in (name for name in reversed(self.members) if name != FROM_VOWEL_TABLE):
-            folder = name if member(name).extractor.has_own_step else SHARED_FOLDER
+            folder = name if name != KERNEL and extractor_of(name).has_own_step else SHARED_FOLDER
             if (self.exp / folder / self.augmented / "facts.scp").exists():
                 return self.exp / folder / data.name / "facts.scp"
         data = self.train if data.name == self.augmented else data

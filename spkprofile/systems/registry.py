@@ -1,5 +1,6 @@
 """Every system, in the order of the stages. Nothing else lists them."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spkprofile.extractors.base import Extractor
@@ -12,6 +13,7 @@ from spkprofile.systems.combined import Combined
 from spkprofile.systems.fusion import Fusion
 from spkprofile.systems.gmm_hdbc import GmmHdbc
 from spkprofile.systems.joint import Joint
+from spkprofile.systems.kernel import Kernel
 from spkprofile.systems.mftr import Mftr
 from spkprofile.systems.ridge import Ridge, Voice
 from spkprofile.systems.svr import Svr
@@ -39,33 +41,40 @@ SYSTEMS = {
     "voice": Method(Voice, VoiceStatistics),
     "supervector": Method(Ridge, Supervector),
     "spotted_vowels": Method(VowelRidge, SpottedVowels),
+    "kernel": Method(Kernel),  # it shares the extractors of its `sources`
     "combined": Method(Combined),
 }
-BASELINE, COMBINED, SEX = "mean", "combined", "sex"
+BASELINE, KERNEL, COMBINED, SEX = "mean", "kernel", "combined", "sex"
 # Stage 7 trains this one, perhaps on phone times. It is stacked only where there is nothing else.
 FROM_VOWEL_TABLE = "vowel_ridge"
 
 
-class Member(NamedTuple):
-    """A system that `combined` can stack."""
-
-    system: type[System]
-    extractor: type[Extractor]
-    reads: str  # the name of its extractor
-
-
-def member(name: str) -> Member:
+def system_of(name: str) -> type[System]:
     """A name that is not listed is that of further embeddings."""
-    system, extractor = SYSTEMS.get(name, SYSTEMS["encoder"])
+    return SYSTEMS.get(name, SYSTEMS["encoder"]).system
+
+
+def extractor_of(name: str) -> type[Extractor]:
+    extractor = SYSTEMS.get(name, SYSTEMS["encoder"]).extractor
     assert extractor
-    return Member(system, extractor, name if extractor is Embedding else extractor.name)
+    return extractor
+
+
+def reads(name: str) -> str:
+    """The name of the system's extractor."""
+    return name if extractor_of(name) is Embedding else extractor_of(name).name
+
+
+def sources_of(name: str, models: Mapping[str, System]) -> Sequence[str]:
+    """The systems whose extractors feed this one: as a rule, just itself."""
+    return next((model.sources for model in models.values() if model.sources), [name])
 
 
 def stackable() -> list[str]:
-    return [name for name, method in SYSTEMS.items() if method.extractor]
+    return [name for name, method in SYSTEMS.items() if method.extractor or name == KERNEL]
 
 
 def of_shared_pass() -> list[str]:
     """Those that steps/make_voice.py extracts for, and steps/run_voice.py trains."""
-    names = (name for name in stackable() if name != FROM_VOWEL_TABLE)
-    return [name for name in names if not member(name).extractor.has_own_step]
+    shared = (name for name, m in SYSTEMS.items() if m.extractor and not m.extractor.has_own_step)
+    return [name for name in shared if name != FROM_VOWEL_TABLE]

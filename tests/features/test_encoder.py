@@ -1,20 +1,29 @@
 """Tiny encoders with random weights, against the hidden states that transformers itself gives."""
 
+import os
 import shutil
+import socket
 
 import numpy as np
 import pytest
-from references import ROOT, call, need_module
+import soundfile
+from clips import CLIPS
+from references import ROOT, call, need_module, spkprofile
+from safetensors.numpy import load_file, save_file
 from signals import talk, write_arrays
 
 from spkprofile import Profiler
 from spkprofile.errors import UserError
+from spkprofile.extractors.embedding import Embedding, EmbeddingOptions
+from spkprofile.features.chunks import ChunkOptions
 from spkprofile.features.encoder import Encoder
 from spkprofile.features.encoder_cache import cached_graph
+from spkprofile.features.speech import Speech
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
 from spkprofile.profiler.directory import Directory
 from spkprofile.profiler.model import Model
+from spkprofile.runner.processes import ForkedPool
 
 SAMPLES = (32768 * talk(seconds=3)[:32000]).astype(np.float32)
 WIDTH = 16
@@ -48,23 +57,70 @@ def test_wav2vec2s_lower_layers(tmp_path):
     assert_layer_means(tmp_path, wav2vec2(tmp_path)(wave, output_hidden_states=True).hidden_states)
 
 
-def test_whisper_unpadded_is_a_whisper_built_for_that_length(tmp_path):
+def whisper(folder, **more):
     transformers = need_module("transformers")
+    transformers.set_seed(0)
     heads = {"encoder_attention_heads": 2, "decoder_attention_heads": 2}
     sizes = {"d_model": WIDTH, "encoder_layers": 3, "decoder_layers": 1, "encoder_ffn_dim": 32}
-    model = transformers.WhisperModel(
-        transformers.WhisperConfig(max_source_positions=100, **sizes, **heads)
-    ).eval()
-    model.save_pretrained(tmp_path)
-    log_mel = transformers.WhisperFeatureExtractor(chunk_length=2)
+    config = transformers.WhisperConfig(**sizes, **heads, init_std=0.2, **more)
+    model = transformers.WhisperModel(config).eval()
+    model.save_pretrained(folder)
+    return model
+
+
+def test_whisper_unpadded_is_a_whisper_built_for_that_length(tmp_path):
+    model = whisper(tmp_path, max_source_positions=100)
+    log_mel = need_module("transformers").WhisperFeatureExtractor(chunk_length=2)
     mels = log_mel(SAMPLES / 32768, sampling_rate=16000, return_tensors="pt").input_features
     assert_layer_means(tmp_path, model.encoder(mels, output_hidden_states=True).hidden_states)
 
 
-def test_a_folder_that_is_no_encoder_is_named(tmp_path):
+@pytest.mark.parametrize("clip", CLIPS)
+def test_an_embedding_is_the_mean_over_chunks_and_8_bits_move_it_little(tmp_path, clip):
+    model, speech = wav2vec2(tmp_path), Speech.find(*CLIPS[clip], ChunkOptions())
+    embedding = Embedding(EmbeddingOptions(layers=2, pooled_layers=1, encoder=str(tmp_path)))
+    embedding.pin("cpu")
+    waves = (need_module("torch").tensor(c.samples / c.samples.std())[None] for c in speech.chunks)
+    states = (model(wave, output_hidden_states=True).hidden_states[2][0] for wave in waves)
+    means = [state.mean(dim=0).detach().numpy() for state in states]
+    theirs = np.average(means, axis=0, weights=[chunk.seconds for chunk in speech.chunks])
+    assert 1e-5 < np.abs(embedding.extract(speech)[-WIDTH:] - theirs).max() < 0.02
+
+
+def test_a_folder_that_is_no_encoder_or_lacks_weights_is_refused(tmp_path):
     need_module("transformers")
     with pytest.raises(UserError, match="Cannot load the encoder"):
         cached_graph(str(tmp_path), "", 0, True)
+    whisper(tmp_path)
+    weights = load_file(tmp_path / "model.safetensors")
+    renamed = {name.replace("fc1", "up"): value for name, value in weights.items()}
+    save_file(renamed, tmp_path / "model.safetensors", {"format": "pt"})
+    with pytest.raises(UserError, match=r"lacks 4 weights, such as encoder\.layers\.0\.fc1"):
+        cached_graph(str(tmp_path), "", 0, True)
+
+
+def test_processes_that_start_together_convert_once_whatever_a_killed_one_left(tmp_path, capfd):
+    wav2vec2(tmp_path)
+    path = cached_graph(str(tmp_path), "", 1, False)
+    whole = path.read_bytes()
+    path.rename(path.with_suffix(".partial")).write_bytes(whole[:100])
+    capfd.readouterr()
+    with ForkedPool(3, lambda _: cached_graph(str(tmp_path), "", 1, False).read_bytes()) as pool:
+        assert [job.result() for job in list(map(pool.start, range(3)))] == [whole] * 3
+    assert capfd.readouterr().err.count("Preparing the encoder") == 1
+
+
+def test_with_no_network_and_no_cache_the_error_says_how_to_go_on(tmp_path):
+    soundfile.write(tmp_path / "a.wav", talk(), 16000)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "HF_HOME": str(tmp_path),
+        }
+        environment = os.environ | hub | {"no_proxy": "127.0.0.1", "HF_HUB_CACHE": str(tmp_path)}
+        said = spkprofile("predict", tmp_path / "a.wav", ok=False, env=environment).stderr
+    assert "openai/whisper-base" in said and "--model base" in said and "Retry" not in said
 
 
 def exported(demo_run, work, *source):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from references import need_module
+from safetensors.numpy import load_file
 
 from spkprofile.audio.synthesis import draw_voice, speak
 from spkprofile.errors import UserError
@@ -166,11 +167,13 @@ def test_a_spotter_learns_and_its_forward_pass_is_torchs(tmp_path):
     features = np.random.default_rng(0).normal(size=(900, spotter.BANDS)).astype(np.float32)
     padded = np.pad(features, ((spotter.REACH,) * 2, (0, 0)), "edge")
     expected = network(torch.tensor(padded.T)[None])[0].softmax(0).T.detach()
-    np.testing.assert_allclose(spotter.Spotter(path).posteriors(features), expected, atol=1e-3)
+    np.testing.assert_allclose(
+        spotter.Spotter(load_file(path)).posteriors(features), expected, atol=1e-3
+    )
 
     save_weights(path, train_spotter([babble(seed) for seed in range(24)], options, 0), {})
     samples, phones = babble(100, seconds=8)
-    assert share_labelled_rightly(spotter.Spotter(path)(samples), phones) > 0.3
+    assert share_labelled_rightly(spotter.Spotter(load_file(path))(samples), phones) > 0.3
 
 
 @pytest.mark.parametrize("gain", [1e-3, 30])

@@ -7,11 +7,13 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
 from spkprofile.extractors.voice import SpeechFacts
+from spkprofile.features.speech import CONDITIONS
 from spkprofile.models.intervals import mixed_ranges
 from spkprofile.models.kernel import Landmarks
 from spkprofile.models.ridge import fit_ridge, matched_contrasts
+from spkprofile.models.stack import Evidence, stand_ins_for
 from spkprofile.systems.base import Batch, Head
-from spkprofile.systems.combined import Combined, CombinedOptions, combined_input
+from spkprofile.systems.combined import Combined, CombinedOptions, Opinions
 
 
 def line(features, labels, penalty, contrasts=None):
@@ -59,7 +61,7 @@ def speakers(count, seed):
         for take in range(4):
             seconds = random.choice([1.5, 8])
             members = [age + own + random.normal(0, 9 / seconds), random.normal(40, 5)]
-            inputs[f"{speaker}-{take}"] = combined_input([members], [members])
+            inputs[f"{speaker}-{take}"] = np.array(Opinions([members], [members], [[0, 0]]))
             facts[f"{speaker}-{take}"] = SpeechFacts().facts(seconds)
             labels.append(age)
             names.append(f"{speaker:04}")
@@ -90,3 +92,35 @@ def test_doubt_about_sex_gives_the_quantiles_of_the_mixture(share):
     below += share * logistic(165, 9 / np.log(19)).cdf([low, high])
     assert estimate == pytest.approx(178 - 13 * share)
     assert below == pytest.approx([0.05, 0.95], abs=0.001)
+
+
+def test_intervals_lean_toward_a_long_tail_and_widen_for_novel_speech():
+    def skewed(count, seed):
+        random, names = np.random.default_rng(seed), np.arange(count).astype(str)
+        ages = 18 + random.gamma(1.5, 10, count)
+        members = 33 + 0.3 * (ages - 33) + random.normal(0, 6, count)
+        inputs = {
+            n: np.array(Opinions([[x]], [[x]], [[0]])) for n, x in zip(names, members, strict=True)
+        }
+        facts = dict.fromkeys(inputs, SpeechFacts().facts(5))
+        return Batch(names, names, inputs, {"age": ages}, facts=facts)
+
+    options = CombinedOptions((30,), False, ("weak",), ("age",), (0,), (200,))
+    model, test = Combined(options).fit(skewed(3000, 0), [Head("age", 30)]), skewed(4000, 1)
+    _, low, high = model.ranges(test, by_speaker=False)[..., 0]
+    ages = test.labels["age"]
+    assert [(ages < low).mean(), (ages > high).mean()] == pytest.approx([0.072, 0.028], abs=0.012)
+    assert (ages <= high)[ages > np.quantile(ages, 0.88)].mean() > 0.72
+    for opinions in test.inputs.values():
+        Opinions(*opinions).novelty[:] = 4
+    _, novel_low, novel_high = model.ranges(test, by_speaker=False)[..., 0]
+    assert (novel_high - novel_low > 1.3 * (high - low)).all()
+
+
+@pytest.mark.parametrize("original", ["clean", "telephone"])
+def test_a_tiny_corpus_is_taken_for_what_its_originals_are(original):
+    """However many of its degraded copies are in another condition."""
+    conditions = np.array([CONDITIONS.index(original)] * 3 + [0, 0, 0, 1, 1, 1, 1])
+    same, people = np.ones(10), np.array([0, 1, 2, 0, 1, 2, 0, 1, 2, 3])
+    evidence = Evidence(people, same, np.arange(10) > 2, same, same, conditions, same, same)
+    assert {CONDITIONS[place] for place in stand_ins_for(evidence, 4)} == {original}

@@ -2,10 +2,10 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 import soundfile
+from clips import CLIPS, FIXTURES, chunks_on_a_grid
 from references import ROOT, call, rows_of, scores, spkprofile
 from signals import talk
 
@@ -13,10 +13,10 @@ from spkprofile import Profiler
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
-from spkprofile.profiler.manifest import SHIPPED
-from spkprofile.profiler.model import Model
+from spkprofile.models.weights import load_weights, save_weights
+from spkprofile.profiler.manifest import FORMAT_VERSION, SHIPPED, checksum
+from spkprofile.profiler.model import Model, Voice
 
-FIXTURES = Path(__file__).with_name("fixtures")
 TABLES = [target + end for target in ("height", "age") for end in ("", "_lo", "_hi")]
 
 
@@ -60,13 +60,46 @@ def test_evaluate_agrees_with_the_recipes_scores_and_tables(demo_run):
     assert found == pytest.approx((100 * covered, bias), abs=0.005)
 
 
-@pytest.mark.parametrize("version", [1])
+def on_a_grid(model, samples, rate):
+    chunks = chunks_on_a_grid(samples, rate, model.front_end.chunk_options)
+    return model.profiles([Voice("", [model.front_end.measure(samples, rate, chunks)])])[0]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_model_of_each_format_version_gives_the_estimates_that_it_gave(version):
-    folder = FIXTURES / f"version_{version}"
-    (expected,) = json.loads((folder / "expected.json").read_text())
-    profile = Profiler.load(folder).predict(FIXTURES / "synthetic.flac")
-    for column in [*TABLES, "p_female"]:
-        assert profile[column] == pytest.approx(expected[column], abs=0.02)
+    model = Model(FIXTURES / f"version_{version}")
+    expected = json.loads((FIXTURES / f"version_{version}/expected.json").read_text())
+    for clip, columns in expected.items():
+        profile = on_a_grid(model, *CLIPS[clip])
+        assert {name: profile[name] for name in columns} == pytest.approx(columns, abs=0.02), clip
+
+
+@pytest.mark.parametrize(
+    ("extractor", "setting"),
+    [("facts", {"chunk_seconds": 2}), ("supervector", {"relevance_factor": 16})],
+)
+def test_estimates_follow_the_settings_that_the_model_holds(tmp_path, extractor, setting):
+    model = shutil.copytree(FIXTURES / "version_2", tmp_path / "model")
+    before, path = Profiler.load(model), model / f"front_end/{extractor}.safetensors"
+    checksum_before, (weights, options) = checksum(path), load_weights(path)
+    save_weights(path, weights, options | setting)
+    manifest = (model / "model.json").read_text().replace(checksum_before, checksum(path))
+    (model / "model.json").write_text(manifest)
+    ages = [each.predict(*CLIPS["long"], speakers=1).age for each in (before, Profiler.load(model))]
+    assert abs(ages[0] - ages[1]) > 0.01
+
+
+def test_files_that_macos_leaves_in_a_model_are_ignored(tmp_path):
+    model = shutil.copytree(FIXTURES / "version_1", tmp_path / "model")
+    for path in list(model.rglob("*.safetensors")):
+        path.with_name(f"._{path.name}").write_bytes(b"\0\5\26\7")
+    samples = CLIPS["noisy"]
+    assert on_a_grid(Model(model), *samples) == on_a_grid(Model(FIXTURES / "version_1"), *samples)
+
+
+def with_rule(**rule):
+    rules = json.dumps([{"target": "height", "reason": "why"} | rule]).encode()
+    return lambda text: text.replace(b'"rules": []', b'"rules": ' + rules)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +108,10 @@ def test_a_model_of_each_format_version_gives_the_estimates_that_it_gave(version
         ("model.json", lambda text: text.replace(b'n": 1', b'n": 99'), "Upgrade spkprofile"),
         ("model.json", lambda text: text[:50], "damaged"),
         ("model.json", lambda text: b"[]", "damaged"),
+        ("model.json", with_rule(target="hieght"), "targets must be among height, age"),
+        ("model.json", with_rule(other="age", below="16"), "`below` is a number"),
+        ("model.json", with_rule(conditions="noisy"), "conditions are a list"),
+        ("model.json", with_rule(condition=["noisy"]), "unexpected keyword"),
         ("front_end/mfcc.conf", lambda text: text.replace(b"20", b"13"), "altered"),
         ("sex/model/all.safetensors", lambda text: text[:-1], "altered"),
     ],
@@ -98,7 +135,7 @@ def test_a_models_own_rules_withhold_an_estimate(tmp_path):
 
 
 def test_the_shipped_models_are_whole_small_and_carded():
-    for name in ("base", "large"):
+    for name in ("base", "medium", "large"):
         assert Model(name).targets == ["height", "age"]
         assert "non-commercial" in (SHIPPED / name / "README.md").read_text("utf-8")
     assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 15e6
@@ -118,7 +155,7 @@ def test_evaluate_reads_sex_in_any_spelling_and_refuses_labels_in_another_unit(t
     printed = []
     for sex in ("m", "Male"):
         (tmp_path / "spk2gender").write_text(f"a {sex}\r\n", "utf-16")
-        printed.append(spkprofile("evaluate", tmp_path).stdout)
+        printed.append(spkprofile("evaluate", "--model=base", tmp_path).stdout)
     assert printed[0] == printed[1] and len(rows_of(printed[0])) == 2
     (tmp_path / "spk2height").write_text("a 1.7\n")
-    assert "outside 50-250 cm" in spkprofile("evaluate", tmp_path, ok=False).stderr
+    assert "outside 50-250 cm" in spkprofile("evaluate", "--model=base", tmp_path, ok=False).stderr
