@@ -45,7 +45,11 @@ def _network() -> Any:
 
 def nearby_max(values: Array, reach: int) -> Array:
     """The greatest of (T,) values, none negative, within `reach` places of each."""
-    return sliding_window_view(np.pad(values, (reach, reach + 1)), 2 * reach + 1)[:-1].max(axis=1)
+    edge, width = np.zeros(reach, values.dtype), 1
+    greatest = np.concatenate([edge, values, edge])  # of `width` values from each place on
+    while step := min(width, 2 * reach + 1 - width):
+        greatest, width = np.maximum(greatest[:-step], greatest[step:]), width + step
+    return greatest
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,8 @@ def _channels(recording: Recording) -> list[Channel]:
         numbers = distinct_channels((block, recording.rate) for block in blocks)
     tracks = [Track(recording, number, np.array([[0, recording.length]])) for number in numbers]
     channels = list(map(Channel, tracks, crosstalk([track.activity for track in tracks])))
+    if len(channels) == 1:
+        return channels
     return list(filter(Channel.has_speaker, channels)) or channels[:1]
 
 

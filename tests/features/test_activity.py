@@ -5,9 +5,10 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter1d
 from signals import talk
 
-from spkprofile.features.activity import FRAME, LOUDEST_RMS, RATE, Activity
+from spkprofile.features.activity import FRAME, LOUDEST_RMS, RATE, Activity, nearby_max
 from spkprofile.features.chunks import ChunkOptions, NoSpeech, speech_chunks
 
 SPEECH = (32768 * talk("f", 8, seed=3)).astype(np.float32)
@@ -24,6 +25,13 @@ def test_the_probabilities_are_those_of_sileros_own_code():
     levelled = frames * (LOUDEST_RMS / ours.rms.max())
     theirs = load_silero_vad(sequence=True).audio_forward(levelled)
     assert ours.probability == pytest.approx(theirs, abs=0.05) and np.ptp(theirs) > 0.8
+
+
+@pytest.mark.parametrize("reach", [0, 1, 3, 6, 64])
+def test_nearby_max_is_scipys(reach):
+    for length in (0, 1, 5, 200):
+        values = np.random.default_rng(length).random(length)
+        assert np.array_equal(nearby_max(values, reach), maximum_filter1d(values, 2 * reach + 1))
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(1e-6, 0), (1e4, 0), (0.1, 5000)])
