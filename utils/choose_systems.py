@@ -11,6 +11,7 @@ from spkprofile.errors import UserError
 from spkprofile.systems.registry import (
     COMBINED,
     FROM_VOWEL_TABLE,
+    KERNEL,
     SEX,
     SYSTEMS,
     of_shared_pass,
@@ -48,6 +49,8 @@ def main() -> None:
     if COMBINED in chosen:
         unstacked = {FROM_VOWEL_TABLE, *[JOINT] * (not args.joint_folds)}
         chosen |= {*stackable(), *args.vectors} - unstacked
+    if KERNEL in chosen:
+        chosen |= {"supervector", ENCODER}
     if chosen & {*of_shared_pass()}:
         chosen.add(VOICE)  # whose statistics also give the sex
     print(*(name for name in known if name not in chosen))

@@ -19,7 +19,8 @@ if stage 0 "Prepare and validate the data"; then
     ${folds:+--folds "$folds"} ${group_by:+--group-by "$group_by"} \
     data "${prepare[@]}" "${prepare_arguments[@]}"
   list_sets data/sets
-  [[ ! $ubm${embeddings[*]}${noise[*]} ]] || steps/check_inputs.py ${ubm:+--ubm "$ubm"} \
+  [[ ! $ubm$encoder${embeddings[*]}${noise[*]} ]] || steps/check_inputs.py \
+    ${ubm:+--ubm "$ubm"} ${encoder:+--encoder "$encoder"} \
     "${embeddings[@]/#/--embeddings=}" "${noise[@]/#/--noise=}" data/train "${tests[@]}"
 fi
 system=("${jobs[@]}" --seed "$seed" --targets "$(cut -d' ' -f1 data/targets | xargs)")
@@ -137,6 +138,10 @@ if stage 11 "Combine, calibrate and export" voice && [[ -f data/train_augmented/
     "${left_out[@]/#/--without=}" exp/voice data/train_augmented "${tests[@]}"
   steps/run_voice.py "${system[@]}" --config "$(conf voice)" "${left_out[@]/#/--without=}" \
     exp/voice exp data/train_augmented "${tests[@]}"
+  if wanted kernel; then
+    steps/run_kernel.py "${system[@]}" --config "$(conf kernel)" \
+      --sources "voice supervector${encoder:+ encoder}" exp/kernel data/train_augmented "${tests[@]}"
+  fi
   if wanted combined; then
     steps/run_combined.py "${system[@]}" --without encoder "${vectors[@]/#/--also=}" \
       --augmented data/train_augmented exp/combined data/train "${tests[@]}"

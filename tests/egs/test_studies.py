@@ -40,8 +40,12 @@ def test_a_study_is_run_by_following_the_docs(tmp_path):
     ("asked", "made"),
     [
         ("spotted_vowels", "spotted_vowels voice"),
+        ("kernel", "kernel supervector voice"),
         ("xvector mftr", "xvector mftr"),
-        ("combined", "combined gmm_ubm_svr gmm_hdbc voice supervector spotted_vowels xvector"),
+        (
+            "combined",
+            "combined kernel gmm_ubm_svr gmm_hdbc voice supervector spotted_vowels xvector",
+        ),
     ],
 )
 def test_a_system_brings_those_that_it_stacks(asked, made):
