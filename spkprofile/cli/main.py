@@ -9,6 +9,8 @@ from spkprofile import __version__
 
 COMMANDS = {
     "predict": "estimates, with 90%% intervals, for recordings",
+    "summarise": "a collection's mean and distribution, with intervals",
+    "adapt": "correct a model on your own labelled recordings",
     "evaluate": "score a saved model on labelled data directories",
     "init": "write a recipe directory that runs anywhere",
 }

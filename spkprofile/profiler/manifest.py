@@ -3,18 +3,20 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from spkprofile.errors import UserError
 from spkprofile.features.speech import CONDITIONS
+from spkprofile.models.correction import Correction
 from spkprofile.models.weights import Stored, load_weights
 from spkprofile.profiler import version_1
 from spkprofile.systems.base import Kind
 
 FORMAT_VERSION = 2
 DEFAULT_MODEL = "base"
+ADAPTED_ERRORS = "adapted_errors"  # a folder like ERRORS, of the speakers that `adapt` was given
 MANIFEST, CARD, FRONT_END = "model.json", "README.md", "front_end"
 SHIPPED = Path(__file__).parent.parent / "pretrained"
 
@@ -53,6 +55,7 @@ class Manifest:
     synthetic: bool
     files: Mapping[str, str]  # each with its checksum
     unskilled: Sequence[str] = ()  # the targets at which it does not beat `mean`
+    corrections: Mapping[str, Correction] = field(default_factory=dict)  # by target, from `adapt`
     format_version: int = FORMAT_VERSION
 
     def write(self, folder: Path) -> None:
@@ -68,7 +71,10 @@ class Manifest:
                     f"{path} is of format version {stored['format_version']}, and this release"
                     f" reads up to version {FORMAT_VERSION}. Upgrade spkprofile."
                 )
-            manifest = cls(**stored | {"rules": Rule.read_all(stored["rules"], stored["units"])})
+            rules = Rule.read_all(stored["rules"], stored["units"])
+            corrections = dict(stored.get("corrections", {}))
+            corrections = {target: Correction(**each) for target, each in corrections.items()}
+            manifest = cls(**stored | {"rules": rules, "corrections": corrections})
             files = dict(manifest.files)
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(f"{path}: damaged, or not one of our models ({error}).") from None

@@ -13,7 +13,7 @@ from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.models.intervals import mixed_ranges
 from spkprofile.profiler.fold_errors import ERRORS, LEFT_OUT_ERRORS, FoldErrors
 from spkprofile.profiler.front_end import FrontEnd, Measures
-from spkprofile.profiler.manifest import FRONT_END, Manifest, find_model, models_in
+from spkprofile.profiler.manifest import ADAPTED_ERRORS, FRONT_END, Manifest, find_model, models_in
 from spkprofile.profiler.part import Part, batch_of
 from spkprofile.profiler.profile import Profile
 from spkprofile.systems.combined import LEAST_SECONDS
@@ -55,7 +55,7 @@ class Voice:
 
 class Model:
     def __init__(self, name: str | Path, device: str = "cpu", encoder: str = "") -> None:
-        folder = find_model(name)
+        self.folder = folder = find_model(name)
         self.manifest = Manifest.read(folder)
         files = self.manifest.load(folder)
         self.parts = [Part(files, part, device) for part in self.manifest.parts]
@@ -67,13 +67,13 @@ class Model:
         facts = SpeechFacts.restore(files[f"{FRONT_END}/{SpeechFacts.name}"])
         self.front_end = FrontEnd(facts, extractors, device, encoder)
         # By target. The second are from models that left out the speaker's whole corpus.
-        self.errors, self.left_out_errors = (
+        self.errors, self.left_out_errors, self.adapted_errors = (
             {
                 t: FoldErrors(**files[f"{n}/{t}"].weights)
                 for t in self.targets
                 if f"{n}/{t}" in files
             }
-            for n in (ERRORS, LEFT_OUT_ERRORS)
+            for n in (ERRORS, LEFT_OUT_ERRORS, ADAPTED_ERRORS)
         )
         self._sex = models_in(files, Sex, SEX).get(EVERYONE)
         estimates = (target + end for target in self.targets for end in ENDS)
@@ -96,7 +96,9 @@ class Model:
     def _fill(self, voices: list[Voice], rows: list[Profile]) -> None:
         female = self._fill_sex(voices, rows)
         for part in self.parts:
-            ranges = _ranges(part, voices, female).transpose(1, 2, 0).tolist()
+            ranges = (
+                self._corrected(part, _ranges(part, voices, female)).transpose(1, 2, 0).tolist()
+            )
             for row, by_target in zip(rows, ranges, strict=True):
                 row["note"].extend([NO_SEX] * (not row.sex and len(part.means) > 1))
                 for target, values in zip(part.targets, by_target, strict=True):
@@ -108,6 +110,15 @@ class Model:
             self._apply_rules(voice.condition, row)
             unskilled = (t for t in self.manifest.unskilled if row[t] is not None)
             row["note"].extend(UNSKILLED.format(target) for target in unskilled)
+
+    def _corrected(self, part: Part, ranges: Array) -> Array:
+        layout = part.combined.options
+        for column, target in enumerate(part.targets):
+            if correction := self.manifest.corrections.get(target):
+                place = layout.targets.index(target)
+                corrected = correction.apply(ranges[..., column])
+                ranges[..., column] = corrected.clip(layout.lowest[place], layout.highest[place])
+        return ranges
 
     def _fill_sex(self, voices: list[Voice], rows: list[Profile]) -> Array:
         """Returns the weight of the women's model for each."""
