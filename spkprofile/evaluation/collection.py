@@ -48,9 +48,9 @@ class Summariser:
         left_out: FoldErrors | None = None,
         adapted: FoldErrors | None = None,
     ) -> None:
-        self.response = Response(_known(errors))
-        if adapted:
-            self.bias = self.response.bias_of(_known(adapted))
+        self.response, self.sample = Response(_known(errors)), _known(adapted) if adapted else None
+        if self.sample:
+            self.bias = self.response.bias_of(self.sample)
         else:
             self.bias = self.response.bias_of_new_corpus(_known(left_out) if left_out else None)
 
@@ -67,7 +67,8 @@ class Summariser:
         self, estimates: Array, seconds: Array, signs: Array, edges: Sequence[float]
     ) -> Summary:
         """From (N,) rows, one a person, and the bands' edges in order."""
-        posterior = Simulation(self.response, self.bias, seconds, signs).given(estimates, signs)
+        simulation = Simulation(self.response, self.bias, seconds, signs, self.sample)
+        posterior = simulation.given(estimates, signs)
         places = np.searchsorted(edges, estimates, "right")
         counted = (np.bincount(places, minlength=len(edges) + 1) / len(estimates)).tolist()
         shares = posterior.shares(np.array(edges))

@@ -12,17 +12,20 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.models.intervals import COVERAGE
-from spkprofile.models.response import Gaussian, Response
+from spkprofile.models.response import Gaussian, Known, Response
 
 COLLECTIONS = 6000  # simulated
 NEAREST = 800  # of them are kept
 MOST_SPEAKERS = 300  # in each. By then a corpus's bias far outweighs the speakers' own errors.
 GROUPS = 3  # in a population
 EVENNESS = 0.3  # of their shares, as a Dirichlet's concentration: one group often has nearly all
-USUAL = 0.7  # the share of groups that lie where known speakers do; the rest lie anywhere
+TILTED = 0.75  # the share of populations that are the known speakers, tilted; the rest are groups
+TILT = 0.6  # the standard deviation of the logs of a tilt's beta parameters
 # Of the estimates, to match beside their mean. Finer detail differs between corpora, and misleads.
 QUANTILES = (0.1, 0.9)
 TAILS = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
+
+Shape = tuple[int, int]
 
 
 class Estimate(NamedTuple):
@@ -67,19 +70,36 @@ class Posterior:
 
 
 class Simulation:
-    """Of collections with this much speech from each speaker, and these sexes."""
+    """Of collections with this much speech from each speaker, and these sexes.
 
-    def __init__(self, response: Response, bias: Gaussian, seconds: Array, signs: Array) -> None:
+    `sample` are labelled speakers, from the same corpus and probably the same population.
+    """
+
+    def __init__(
+        self,
+        response: Response,
+        bias: Gaussian,
+        seconds: Array,
+        signs: Array,
+        sample: Known | None = None,
+    ) -> None:
         random = np.random.default_rng(0)
-        count = min(len(seconds), MOST_SPEAKERS)
+        count, tilted = min(len(seconds), MOST_SPEAKERS), int(TILTED * COLLECTIONS)
         # Evenly through the sorted rows, so that their order changes nothing.
         rows = np.lexsort([seconds, signs])[np.linspace(0, len(seconds) - 1, count).astype(int)]
-        self.centres, self.limits = (
-            response.centres,
-            (response.known.truth.min(), response.known.truth.max()),
+        like, tilt, met = response.truths, TILT, response.known.truth
+        if sample:  # the tilt is then about what chance does to so small a sample
+            like, tilt = response.centred(sample)[0], 1.5 / len(sample.truth) ** 0.5
+            met = np.append(met, sample.truth)
+        truths = np.vstack(
+            [
+                _tilted(like, tilt, (tilted, count), random),
+                _grouped(response.truths, (COLLECTIONS - tilted, count), random),
+            ]
         )
+        self.centres, self.limits = response.centres, (met.min(), met.max())
         centres = self.centres[signs[rows] + 1]
-        self.truths = (_populations(response.truths, count, random) + centres).clip(*self.limits)
+        self.truths = (truths + centres).clip(*self.limits)
         estimates = response.draw(self.truths - centres, seconds[rows], bias, random)
         self.statistics = _statistics(estimates)
 
@@ -96,13 +116,19 @@ def _statistics(estimates: Array) -> Array:
     return np.concatenate([ordered.mean(axis=-1, keepdims=True), ordered[..., places]], axis=-1)
 
 
-def _populations(known: Array, speakers: int, random: np.random.Generator) -> Array:
-    """(COLLECTIONS, speakers): each a few groups, anywhere in the range of the known truths."""
-    shape = (COLLECTIONS, GROUPS)
-    anywhere = random.uniform(*np.quantile(known, [0.005, 0.995]), shape)
-    middles = np.where(random.random(shape) < USUAL, random.choice(known, shape), anywhere)
-    spreads = known.std() * random.uniform(0.05, 0.8, shape)
-    shares = random.dirichlet(np.full(GROUPS, EVENNESS), COLLECTIONS).cumsum(axis=1)[:, None, :-1]
-    groups = (random.random((COLLECTIONS, speakers, 1)) > shares).sum(axis=2)
+def _tilted(truths: Array, spread: float, shape: Shape, random: np.random.Generator) -> Array:
+    """(collections, speakers): people like these, with some ranks favoured over others."""
+    first, second = random.lognormal(0, spread, (2, shape[0], 1))
+    ranks = (np.arange(len(truths)) + 0.5) / len(truths)
+    return np.interp(random.beta(first, second, shape), ranks, np.sort(truths))
+
+
+def _grouped(truths: Array, shape: Shape, random: np.random.Generator) -> Array:
+    """(collections, speakers): each a few groups, anywhere in the range of these truths."""
+    low, high = np.quantile(truths, [0.005, 0.995])
+    middles = random.uniform(low, high, (shape[0], GROUPS))
+    spreads = truths.std() * random.uniform(0.05, 0.8, middles.shape)
+    shares = random.dirichlet(np.full(GROUPS, EVENNESS), shape[0]).cumsum(axis=1)[:, None, :-1]
+    groups = (random.random((*shape, 1)) > shares).sum(axis=2)
     middles, spreads = (np.take_along_axis(each, groups, axis=1) for each in (middles, spreads))
     return random.normal(middles, spreads)

@@ -41,7 +41,7 @@ class Response:
     def __init__(self, known: Known) -> None:
         self.known = known
         self.centres = means_by_sex(known.truth, known.sign, known.weight)
-        truths, estimates = self._centred(known)
+        truths, estimates = self.centred(known)
         self._knots = np.quantile(truths, KNOTS)
         self._seconds = np.quantile(known.seconds, [0.02, 0.98])
         basis = self._basis(truths, known.seconds)
@@ -51,13 +51,15 @@ class Response:
         order = np.argsort(truths, kind="stable")
         self.truths, self._residuals = truths[order], (estimates - basis @ self._curve.mean)[order]
 
-    def bias_of(self, known: Known, at_own_mean: bool = False) -> Gaussian:
-        """The shift and the stretch that these speakers show."""
-        truths, estimates = self._centred(known)
-        fitted = self._basis(truths, known.seconds) @ self._curve.mean
-        line = np.column_stack([np.ones(len(fitted)), fitted - fitted.mean() * at_own_mean])
-        prior = 2 * LONE_CORPUS_BIAS * [self._noise, 1]
-        return self._regression(line, estimates - fitted, known.weight, prior)
+    def bias_of(self, sample: Known) -> Gaussian:
+        """Of the corpus that these speakers are from: shift, stretch, and log of errors' size."""
+        line, residuals = self._line(sample, at_own_mean=False)
+        truths = np.tile(self.centred(sample)[0], 20)
+        usual = self._residuals_near(truths, np.random.default_rng(0)).std()
+        covariance = np.diag([0, 0, 1 / (2 * len(residuals))])
+        covariance[:2, :2] = line.covariance
+        scatter = np.log((residuals.std() + 1e-6) / (usual + 1e-6))
+        return Gaussian(np.append(line.mean, scatter), covariance)
 
     def bias_of_new_corpus(self, left_out: Known | None = None) -> Gaussian:
         """From how the corpora differ, and do so again where models left each out in turn.
@@ -67,30 +69,45 @@ class Response:
         variances = self._between_corpora()
         if left_out is not None:
             variances = (variances + Response(left_out)._between_corpora()) / 2
-        return Gaussian(np.zeros(2), np.diag(variances))
+        return Gaussian(np.zeros(3), np.diag([*variances, SCATTER**2]))
 
     def draw(
         self, truths: Array, seconds: Array, bias: Gaussian, random: np.random.Generator
     ) -> Array:
         """(collections, speakers) -> estimates, with each collection from a corpus of its own."""
-        count, last = len(truths), len(self.truths) - 1
-        curves = random.multivariate_normal(*self._curve, count, method="cholesky")
-        shift, stretch = random.multivariate_normal(*bias, count, method="cholesky").T[..., None]
-        terms = zip(curves.T[..., None], self._terms(truths, seconds), strict=True)
+        curves, (shift, stretch, scatter) = (
+            random.multivariate_normal(*each, len(truths), method="cholesky").T[..., None]
+            for each in (self._curve, bias)
+        )
+        terms = zip(curves, self._terms(truths, seconds), strict=True)
         fitted = sum(weight * term for weight, term in terms)
+        residuals = self._residuals_near(truths, random)
+        return shift + (1 + stretch) * fitted + np.exp(scatter) * residuals
+
+    def _residuals_near(self, truths: Array, random: np.random.Generator) -> Array:
+        """For each, that of a known speaker with about the same truth."""
+        last = len(self.truths) - 1
         ranks = random.normal(np.searchsorted(self.truths, truths), NEIGHBOURS * last + 3)
         ranks = np.abs(last - np.abs(last - np.abs(ranks)))  # reflected at both ends
-        residuals = self._residuals.take(ranks.round().astype(int), mode="clip")
-        return shift + (1 + stretch) * fitted + random.lognormal(0, SCATTER, (count, 1)) * residuals
+        return self._residuals.take(ranks.round().astype(int), mode="clip")
+
+    def _line(self, known: Known, at_own_mean: bool) -> tuple[Gaussian, Array]:
+        """The shift and the stretch that these speakers show, and the errors that are left."""
+        truths, estimates = self.centred(known)
+        fitted = self._basis(truths, known.seconds) @ self._curve.mean
+        basis = np.column_stack([np.ones(len(fitted)), fitted - fitted.mean() * at_own_mean])
+        prior = 2 * LONE_CORPUS_BIAS * [self._noise, 1]
+        line = self._regression(basis, estimates - fitted, known.weight, prior)
+        return line, estimates - fitted - basis @ line.mean
 
     def _between_corpora(self) -> Array:
         """Variances of shift and stretch. A few corpora show little, so the prior counts as one."""
         names = np.unique(self.known.corpus)
         corpora = (Known._make(x[self.known.corpus == name] for x in self.known) for name in names)
-        seen = sum(self.bias_of(corpus, at_own_mean=True).mean ** 2 for corpus in corpora)
+        seen = sum(self._line(corpus, at_own_mean=True)[0].mean ** 2 for corpus in corpora)
         return (seen + (LONE_CORPUS_BIAS * [self._noise, 1] / len(names)) ** 2) / len(names)
 
-    def _centred(self, known: Known) -> tuple[Array, Array]:
+    def centred(self, known: Known) -> tuple[Array, Array]:
         centres = self.centres[known.sign + 1]
         return known.truth - centres, known.estimate - centres
 

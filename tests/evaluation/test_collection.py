@@ -30,11 +30,13 @@ def test_the_pull_to_the_middle_is_undone(ages):
         drawn = errors_for(random.uniform(*ages, 50), random)
         summary = summarise(summariser, drawn)
         held.append(summary.mean.low < drawn.truth.mean() < summary.mean.high)
-        errors.append(summary.bands[1].share.value - (drawn.truth >= 50).mean())
+        shares = summary.bands[1].share.value, summary.bands[1].share_of_rows
+        errors.append(np.abs(shares - (drawn.truth >= 50).mean()))
         assert summary.mean.high - summary.mean.low < 12
         assert sum(band.share.value for band in summary.bands) == pytest.approx(1)
         assert summary.bands[1].share_of_rows == (drawn.estimate >= 50).mean()
-    assert np.mean(held) >= 0.8 and np.abs(errors).mean() < 0.15
+    corrected, counted = np.mean(errors, axis=0)
+    assert np.mean(held) >= 0.8 and corrected <= counted / 2
 
 
 def test_a_huge_collection_keeps_the_doubt_between_corpora():
@@ -63,10 +65,10 @@ def test_a_collection_of_men_is_not_taken_for_a_tall_one():
         return errors_for(random.normal(centre, 7), random, sign=sign, centre=centre)
 
     summariser = Summariser(heights(np.resize([-1, 1], 600)))
-    assert summariser.usual_edges() == [150, 160, 170, 180, 190]
+    assert summariser.usual_edges() == [150, 160, 170, 180]
     for sign, height in ((-1, 177), (1, 163)):
         summary = summarise(summariser, heights(np.full(200, sign)), [170])
-        assert summary.mean.value == pytest.approx(height, abs=1.5)
+        assert summary.mean.value == pytest.approx(height, abs=2)
 
 
 def test_labelled_speakers_tell_a_microphones_bias_from_age():

@@ -104,7 +104,7 @@ def test_summarise_says_what_is_missing(model, recordings):
 def test_adapting_twice_moves_estimates_and_stored_errors(
     model, recordings, ages, tmp_path, capsys
 ):
-    source, noise = model, np.resize([1, -1], 12)
+    source, noise = model, np.resize([0.3, 0, -0.3], 12)
     for name, shift in (("first", 12), ("<b>second", 5)):
         folder = labelled(recordings, tmp_path / name, ages + shift + noise)
         run(adapt, "--model", source, folder, source := tmp_path / f"model{shift}")
