@@ -5,7 +5,6 @@ a corpus with a bias of its own, and given the errors that the model is known to
 estimates resemble the real ones show what the truth may be.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -34,39 +33,21 @@ class Estimate(NamedTuple):
     high: float
 
 
-@dataclass(frozen=True)
-class Posterior:
-    """The simulated collections that resemble a real one."""
-
-    truths: Array  # (NEAREST, speakers)
-    differences: Array  # (NEAREST, K): their estimates' statistics less the real ones
-    limits: tuple[float, float]
-
-    @property
-    def is_extrapolated(self) -> bool:
-        """The real estimates lie beyond those of every simulated collection."""
-        return bool(self.differences[:, 0].min() > 0 or self.differences[:, 0].max() < 0)
+class Posterior(NamedTuple):
+    truths: Array  # (NEAREST, speakers): collections that may be the real one
+    is_extrapolated: bool  # the real estimates lie beyond those of every simulated collection
 
     def mean(self) -> Estimate:
-        means = self._adjusted(self.truths.mean(axis=1, keepdims=True)).clip(*self.limits)
-        low, value, high = np.quantile(means, TAILS).tolist()
+        low, value, high = np.quantile(self.truths.mean(axis=1), TAILS).tolist()
         return Estimate(value, low, high)
 
     def shares(self, edges: Array) -> list[Estimate]:
         """Under the first edge, from each to the next, and from the last up. They sum to 1."""
         under = np.column_stack([(self.truths < edge).mean(axis=1) for edge in edges])
-        under = np.sort(self._adjusted(under).clip(0, 1))
         values = np.diff(np.median(under, axis=0), prepend=0, append=1)
         low, _, high = np.quantile(np.diff(under, prepend=0, append=1), TAILS, axis=0)
         ends = np.minimum(low, values), np.maximum(high, values)
         return list(map(Estimate._make, np.column_stack([values, *ends]).tolist()))
-
-    def _adjusted(self, values: Array) -> Array:
-        """As they would be if each collection's estimates matched, by local linear regression."""
-        centred = self.differences - self.differences.mean(axis=0)
-        penalty = np.eye(centred.shape[1]) * (0.002 * (centred**2).sum(axis=0).mean() + 1e-9)
-        slopes = np.linalg.solve(centred.T @ centred + penalty, centred.T @ values)
-        return values - self.differences @ slopes
 
 
 class Simulation:
@@ -106,7 +87,13 @@ class Simulation:
     def given(self, estimates: Array, signs: Array) -> Posterior:
         differences = self.statistics - _statistics(estimates - self.centres[signs + 1])
         nearest = np.argsort((differences**2).sum(axis=1))[:NEAREST]
-        return Posterior(self.truths[nearest], differences[nearest], self.limits)
+        truths, differences = np.sort(self.truths[nearest]), differences[nearest]
+        # Move each rank's truth to where it would be if the estimates matched exactly.
+        centred = differences - differences.mean(axis=0)
+        penalty = np.eye(centred.shape[1]) * (0.002 * (centred**2).sum(axis=0).mean() + 1e-9)
+        slopes = np.linalg.solve(centred.T @ centred + penalty, centred.T @ truths)
+        is_extrapolated = bool(differences[:, 0].min() > 0 or differences[:, 0].max() < 0)
+        return Posterior((truths - differences @ slopes).clip(*self.limits), is_extrapolated)
 
 
 def _statistics(estimates: Array) -> Array:
