@@ -14,7 +14,7 @@ from spkprofile.errors import UserError
 from spkprofile.evaluation.collection import SIGN_OF_SEX
 from spkprofile.evaluation.decoding import Profiles
 from spkprofile.evaluation.truth import Truth
-from spkprofile.export.card import _plain
+from spkprofile.export.card import plain
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.models.correction import Correction, Labelled, choose_correction
 from spkprofile.models.weights import save_weights
@@ -169,15 +169,15 @@ def _write_errors(model: Model, adaptation: Adaptation, folder: Path) -> Iterato
 
 def _card(model: Model, adaptations: Sequence[Adaptation], corpus: str, name: str) -> str:
     populations = (
-        f"- {_plain(each.target)}: {each.count} speakers, from {each.speakers.truth.min():.4g} to"
-        f" {each.speakers.truth.max():.4g} {_plain(model.manifest.units[each.target])}".rstrip()
+        f"- {plain(each.target)}: {each.count} speakers, from {each.speakers.truth.min():.4g} to"
+        f" {each.speakers.truth.max():.4g} {plain(model.manifest.units[each.target])}".rstrip()
         for each in adaptations
     )
     earlier = model.folder / CARD
     paragraphs = [
-        f"# Model card: {_plain(name)}",
-        f"This is {_plain(model.folder.resolve().name)}, adapted on the labelled recordings in"
-        f" {_plain(corpus)}. Use it for people and recordings like those. It holds their labels and"
+        f"# Model card: {plain(name)}",
+        f"This is {plain(model.folder.resolve().name)}, adapted on the labelled recordings in"
+        f" {plain(corpus)}. Use it for people and recordings like those. It holds their labels and"
         " estimates, with no ids and no audio.",
         "\n".join(populations),
         report(adaptations, "github"),
