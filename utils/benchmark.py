@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks import decoding, encoders, in_process, pipeline, predict, speech
+from benchmarks import collection, decoding, encoders, in_process, pipeline, predict, speech
 from benchmarks.bench import Bench
 from benchmarks.race import Result
 
@@ -37,6 +37,7 @@ ON_ONE_CORE: Parts = {
     "decoding": decoding.results,
     "speech": speech.results,
     "voices": predict.voices,
+    "collection": collection.results,
     "encoders": encoders.results,
     "mfcc": in_process.mfcc,
     "formants": in_process.formants,

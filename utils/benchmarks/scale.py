@@ -3,9 +3,7 @@
 import os
 import re
 import subprocess
-import time
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +19,7 @@ from spkprofile.progress import progress
 from spkprofile.runner.layout import recipes_root
 
 SLOWEST, FASTEST = 0.95, 1.05
+SHORTEST = 0.05  # seconds: the most that run.sh shows as 0.0
 
 
 @dataclass(frozen=True)
@@ -56,23 +55,21 @@ def write_copies(sources: list[DataDir], copies: int, target: str, out: Path) ->
     return samples_written / RATE / 3600
 
 
-def run_recipe(corpus: Path, target: str, work: Path, cores: list[int]) -> Run:
-    """Every stage but the encoder's, with one epoch for each network."""
-    (work / "conf").mkdir(parents=True)
-    for network in ("posterior_net", "joint_net"):
-        (work / "conf" / f"{network}.conf").write_text("--epochs=1\n")
+def run_recipe(corpus: Path, target: str, work: Path, cores: list[int], encoder: str) -> Run:
+    """Every stage, with one epoch for the joint network."""
+    work.mkdir(parents=True)
     script = recipes_root() / "egs/kaldi/run.sh"
     command = ["bash", str(script), f"--corpus={corpus}", f"--work={work}", f"--targets={target}"]
+    command += ["--set=joint_net.epochs=1", *([f"--encoder={encoder}"] if encoder else [])]
     os.sched_setaffinity(0, cores)  # the recipe inherits it, and runs a job a core
-    starts = {}
+    seconds = {}
     recipe = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     with recipe, open(work / "run.log", "w", buffering=1) as log:
         for line in recipe.stdout or []:
             log.write(line)
-            if stage := re.match(r"Stage (\d+: .*)", line):
-                starts[stage[1]] = time.monotonic()
+            if stage := re.match(r"Stage (\d+: .*) \.\.\. ([\d.]+) s", line):
+                seconds[stage[1]] = max(float(stage[2]), SHORTEST)
         _, status, usage = os.wait4(recipe.pid, 0)
     if status:
         raise UserError(f"The recipe failed. See {work / 'run.log'}.")
-    spans = (end - start for start, end in pairwise([*starts.values(), time.monotonic()]))
-    return Run(dict(zip(starts, spans, strict=True)), usage.ru_maxrss << 10)
+    return Run(seconds, usage.ru_maxrss << 10)
