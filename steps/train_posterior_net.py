@@ -4,7 +4,6 @@
 An interrupted run resumes from its last epoch.
 """
 
-import os
 from pathlib import Path
 
 from spkprofile.cli.step import Parser, run, runner, settings
@@ -40,9 +39,6 @@ def main() -> None:
     with step.staging() as out:
 
         def train() -> None:
-            # OpenMP reads this as torch loads. By default its threads spin while they wait for
-            # each other, which on a busy machine makes an update several times as slow.
-            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
             from spkprofile.models.posterior_net import train_posterior_net
 
             network, curve = train_posterior_net(
@@ -50,7 +46,8 @@ def main() -> None:
             )
             network.save(out / "final.safetensors", curve)
 
-        needs = Needs(options.num_threads, "4G", gpu=args.device != "cpu")
+        modules = ("spkprofile.models.posterior_net",)
+        needs = Needs(options.num_threads, "4G", args.device != "cpu", modules)
         runner(args).call(train, step.log_path, needs)
         write_settings(out / FRAME_OPTIONS, ubm.frame_options)
 

@@ -76,7 +76,7 @@ class Outcome:
 class Runner:
     nj: int = 1
     cmd: str = ""  # empty: fork on this machine
-    slow_imports: ClassVar[list[str]] = []  # those that this process has made for its jobs
+    import_module: ClassVar[Callable[[str], object]] = importlib.import_module  # see `server`
 
     def split(self, items: Sequence[Item], block: int = 1) -> list[Sequence[Item]]:
         """At most `nj` runs of items, cut between blocks, so that no block depends on `nj`."""
@@ -110,8 +110,7 @@ class Runner:
 
     def _fork(self, tasks: Sequence[Task], logs: list[Path], needs: Needs) -> list[Outcome]:
         for module in needs.modules:
-            importlib.import_module(module)
-        self.slow_imports.extend(needs.modules)
+            Runner.import_module(module)
         gpus = visible_gpus() if needs.gpu else []
         workers = min(self.nj, len(tasks), len(gpus) or max(1, available_cores() // needs.threads))
 

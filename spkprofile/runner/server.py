@@ -5,12 +5,12 @@ end in NUL. A request is a directory, the environment, an empty field, a count a
 of a command. The reply is the exit status, whether work was done, the output and the messages.
 """
 
-import ast
 import gc
 import importlib
 import io
 import multiprocessing
 import os
+import re
 import runpy
 import signal
 import sys
@@ -27,6 +27,7 @@ from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Runner
 from spkprofile.runner.processes import end_with_parent, exit_on_sigterm
 
+RESTARTS_WITHIN = 0.5  # seconds of a step's processor time
 FIRST_ENVIRONMENT = dict(os.environ)
 
 
@@ -43,6 +44,26 @@ class Reply:
     output: str = ""
     messages: str = ""
     slow_imports: list[str] = field(default_factory=list)
+    restart: bool = False
+
+
+class _Restart(BaseException):
+    """Unwinds a step as an interruption does."""
+
+
+@dataclass
+class _SlowImports:
+    """A step that has only just begun starts again, so that the server imports once for all."""
+
+    may_restart: bool
+    modules: list[str] = field(default_factory=list)
+
+    def __call__(self, module: str) -> None:
+        if module not in sys.modules:
+            self.modules.append(module)
+            if self.may_restart and not Step.commits and sum(os.times()[:4]) < RESTARTS_WITHIN:
+                raise _Restart
+            importlib.import_module(module)
 
 
 def _fields(stream: io.BufferedReader) -> Iterator[str]:
@@ -60,12 +81,19 @@ def _requests(stream: io.BufferedReader) -> Iterator[Request]:
 
 
 def _imports_of(script: Path) -> list[str]:
-    body = ast.parse(script.read_bytes()).body
-    modules = (node.module for node in body if isinstance(node, ast.ImportFrom) and node.module)
-    return [module for module in modules if module.startswith("spkprofile.")]
+    return re.findall(r"^from (spkprofile\.\S+) import", script.read_text("utf-8"), re.MULTILINE)
 
 
-def _run_step(request: Request, parent: Connection) -> None:
+def _import(modules: list[str]) -> bool:
+    try:
+        for module in modules:
+            importlib.import_module(module)
+    except Exception:  # the step will meet the same error, and report it
+        return False
+    return True
+
+
+def _run_step(request: Request, may_restart: bool, parent: Connection) -> None:
     """In the child: as if the script had been started, but holding back what it says."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(request.directory)
@@ -77,9 +105,13 @@ def _run_step(request: Request, parent: Connection) -> None:
     sys.path.insert(0, str(Path(sys.argv[0]).resolve().parent))
     output, messages = io.StringIO(), io.StringIO()
     logs.terminal.setStream(messages)
+    imports = Runner.import_module = _SlowImports(may_restart)
+    restart = False
     try:
         with redirect_stdout(output):
             runpy.run_path(sys.argv[0], run_name="__main__")
+    except _Restart:
+        restart = True
     except SystemExit as end:
         if isinstance(end.code, str):
             print(end.code, file=messages)
@@ -87,13 +119,15 @@ def _run_step(request: Request, parent: Connection) -> None:
         raise
     finally:
         said = output.getvalue(), messages.getvalue()
-        parent.send(Reply(Step.commits > 0, *said, Runner.slow_imports))
+        parent.send(Reply(Step.commits > 0, *said, imports.modules, restart))
 
 
-def _serve(request: Request) -> tuple[int, Reply]:
+def _serve(request: Request, may_restart: bool) -> tuple[int, Reply]:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)
-    step = context.Process(target=_run_step, args=(request, theirs), name=request.command[0])
+    step = context.Process(
+        target=_run_step, args=(request, may_restart, theirs), name=request.command[0]
+    )
     gc.freeze()  # or the child's collector would copy every page
     step.start()
     theirs.close()
@@ -116,11 +150,10 @@ def serve(requests: io.BufferedReader, replies: IO[bytes]) -> None:
     slow_imports: list[str] = []  # what the last step's jobs needed, later steps' will too
     shown: set[str] = set()
     for request in _requests(requests):
-        with suppress(Exception):  # the step will meet the same error, and report it
-            script = Path(request.directory, request.command[0])
-            for module in [*slow_imports, *_imports_of(script)]:
-                importlib.import_module(module)
-        status, reply = _serve(request)
+        _import([*slow_imports, *_imports_of(Path(request.directory, request.command[0]))])
+        status, reply = _serve(request, may_restart=True)
+        while reply.restart:
+            status, reply = _serve(request, may_restart=_import(reply.slow_imports))
         slow_imports = reply.slow_imports
         lines = reply.messages.splitlines(keepends=True)
         news = "".join(dict.fromkeys(line for line in lines if status or line not in shown))

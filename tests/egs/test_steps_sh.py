@@ -1,5 +1,7 @@
 """A step forked from the waiting Python behaves as one that bash starts."""
 
+import os
+
 import pytest
 from references import ROOT, call
 
@@ -7,12 +9,15 @@ STEP = """#!/usr/bin/env python3
 import logging, os, signal, sys
 from spkprofile.cli.step import run
 from spkprofile.errors import UserError
+from spkprofile.runner.jobs import Needs, Path, Runner
 
 def main():
     logging.getLogger("spkprofile").warning("a note")
     print(ascii([sys.argv[1:], os.environ.get("LATE"), os.path.basename(os.getcwd())]))
     if "locked" in sys.argv:
         assert any(os.path.realpath(f"/dev/fd/{n}").endswith(".lock") for n in range(99))
+    if "imports" in sys.argv:
+        Runner().call(lambda: 0, Path("log/x.log"), Needs(modules=("slow",)))
     if "fail" in sys.argv:
         raise UserError("it failed.")
     if "die" in sys.argv:
@@ -58,3 +63,11 @@ def test_a_failed_step_stops_the_run_and_says_why(recipe, tmp_path, word, status
 
 def test_a_step_holds_the_lock_so_that_no_new_run_starts_until_it_ends(recipe):
     recipe("steps/say.py locked\n")
+
+
+def test_a_slow_module_is_imported_once_for_all_steps(recipe, tmp_path):
+    (tmp_path / "slow.py").write_text("open('imported', 'a').write('x')")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = recipe("steps/say.py imports\nsteps/say.py imports\n", env=environment)
+    assert (tmp_path / "imported").read_text() == "x"
+    assert done.stdout.count("imports") == 2
