@@ -19,6 +19,7 @@ unset SPKPROFILE_OPTIONS
 . ./path.sh
 # Jobs raise this for themselves; otherwise --nj alone decides how many cores are busy.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+export OMP_WAIT_POLICY=${OMP_WAIT_POLICY:-PASSIVE} # as each step does, but they are imported first
 
 # Each kind of embedding is a system, named as in NAME=SCP.
 vectors=(${encoder:+encoder} "${embeddings[@]%%=*}")

@@ -112,6 +112,9 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     """Run a script's `main`, with messages in place of tracebacks for what a user can mend."""
     in_recipe = STAGE in os.environ
     show_messages()
+    # OpenMP reads this as it loads. By default its threads spin while they wait for each other,
+    # which on a busy machine makes a network's update several times as slow.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     exit_on_sigterm()
     if in_recipe:
         end_with_parent()

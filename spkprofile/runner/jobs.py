@@ -41,7 +41,7 @@ Task = Callable[[], Any]
 # Where Python, the hub's cache and shared libraries are. No token is written to disk.
 CARRIED = re.compile(
     r"(?!.*TOKEN)(SPKPROFILE_|PYTHON|HF_|HUGGINGFACE_|TRANSFORMERS_)\w+"
-    r"|XDG_CACHE_HOME|LD_LIBRARY_PATH"
+    r"|XDG_CACHE_HOME|LD_LIBRARY_PATH|OMP_WAIT_POLICY"
 )
 JOB_CODE = """import pathlib, sys
 sys.path.append({root!r})

@@ -15,10 +15,6 @@ GPUS = "CUDA_VISIBLE_DEVICES"
 PR_SET_PDEATHSIG = 1
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
-# OpenMP reads this as it loads. By default its threads spin while they wait for each other, which
-# on a busy machine makes a network's update several times as slow.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
 
 def available_cores() -> int:
     if sys.platform == "linux":
