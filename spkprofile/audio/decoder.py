@@ -25,6 +25,7 @@ OPTIONS = {
 }
 STATE_THEIR_LENGTH = ("mov", "matroska", "flv")
 SLACK_SECONDS = 0.5  # less than this, missing or damaged, is not worth a note
+SLACK_SHARE = 0.02  # of bad packets: joined MP3s have one at each tag
 MOST_ERRORS_IN_A_ROW = 100
 
 
@@ -41,7 +42,7 @@ class Decoded(Recording):
         super().__init__(name, self.rate, channels, max(track.length for track in self._tracks))
         if not all(is_whole):
             self.notes.append(f"the file is cut short: {self.seconds:.1f} s of it were read")
-        if self._damaged_seconds > SLACK_SECONDS:
+        if self._damaged_seconds > max(SLACK_SECONDS, SLACK_SHARE * self.seconds):
             self.notes.append(f"{self._damaged_seconds:.1f} s of the file are damaged")
 
     def _read(self, start: int, count: int) -> Array:

@@ -1,6 +1,7 @@
 """Containers as people have them. Debian's ffmpeg, not the one in PyAV, writes the files."""
 
 import io
+import re
 import socket
 import struct
 
@@ -81,6 +82,15 @@ def test_files_joined_with_cat_are_read_to_the_end(make, tmp_path, first, second
     for channel in samples.T:
         assert (start_of(RISING, channel), start_of(FALLING, channel)) == (0, 4 + lead)
     assert not notes
+
+
+def test_much_damage_is_noted_but_not_the_tags_between_many_joined_mp3s(make):
+    (path := make("a.mp3")).write_bytes(path.read_bytes() * 20)
+    assert not read(path)[1]
+    data = bytearray((path := make("a.m4a")).read_bytes())
+    data[5000:15000] = b"\xff" * 10000
+    path.write_bytes(data)
+    assert re.fullmatch(r"1\.\d s of the file are damaged", *read(path)[1])
 
 
 def test_audio_tracks_are_channels(make):
