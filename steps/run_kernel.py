@@ -8,7 +8,7 @@ from spkprofile.cli.step import Parser, run, runner, settings
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.systems.driver import Driver
 from spkprofile.systems.kernel import Kernel, KernelOptions
-from spkprofile.systems.kernel_inputs import KernelInputs
+from spkprofile.systems.sources import Sources
 
 
 def main() -> None:
@@ -19,11 +19,11 @@ def main() -> None:
     parser.add_system()
     parser.add_settings(KernelOptions())
     args = parser.parse_args()
-    options, tables = settings(args, KernelOptions()), KernelInputs(args.out.parent, args.sources)
-    layout = tables.layout(DataDir(args.train), options)
+    options, tables = settings(args, KernelOptions()), Sources(args.out.parent, args.sources)
+    layout = tables.kernel_layout(DataDir(args.train), options)
     Driver(
         Kernel(layout, args.seed),
-        tables.vectors(),
+        tables.inputs(Kernel),
         args.out,
         args.targets,
         runner(args),

@@ -39,49 +39,51 @@ if stage 7 "Height, from measured vowels"; then
   steps/run_combined.py "${height[@]}" exp/height/combined data/height/train
 fi
 
-if stage 10 "Encoders, voice statistics and sex"; then
+if stage 10 "Encoders and voice statistics"; then
   steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=3 \
     --encoder openai/whisper-base exp/encoder data/train_augmented "${checks[@]}"
   steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=7 --pooled-layers=4 \
     --encoder "${encoder:-openai/whisper-small}" \
     exp/large_encoder data/sampled/train_augmented "${clips[@]}"
-  without=(--without spotted_vowels)
-  steps/make_voice.py "${jobs[@]}" --seed "$seed" --config "$(conf supervector)" "${without[@]}" \
-    exp/voice data/train_augmented "${checks[@]}"
-  steps/run_voice.py "${age[@]}" "${without[@]}" --without voice --without supervector \
-    exp/voice exp data/train_augmented "${checks[@]}"
+  steps/make_voice.py "${jobs[@]}" --seed "$seed" --config "$(conf supervector)" \
+    --without spotted_vowels exp/voice data/train_augmented "${checks[@]}"
   steps/run_mean.py "${age[@]}" exp/mean data/train
-  # `predict` is seldom told the sex, so from here on the folds are not either.
-  python3 "$recipe/variant.py" --sex exp/sex data/unsexed data/train_augmented "${checks[@]}"
-  python3 "$recipe/variant.py" --sex exp/sex --fold-by corpus data/by_corpus data/train_augmented
 fi
 
-# Trains in the folder $1, from the inputs of the systems $2, on the data directories that follow.
+# Trains $model in exp/$1/$model, on the data directories of those names that follow.
 train_age() {
-  local name for_base=()
-  # Without an encoder, children need a lower power, and the corpora are easier to mistake for age.
-  [[ $2 == *encoder ]] || for_base=(--powers=0.35 --corpus-guard=1)
-  mkdir -p "$1"
-  for name in mean sex voice encoder large_encoder; do ln -sfnr "exp/$name" "$1/$name"; done
-  steps/run_kernel.py "${age[@]}" --config "$(conf kernel)" "${for_base[@]}" \
-    --sources "$2" "$1/kernel" "${@:3}"
+  local exp=exp/$1/$model sets=("${@:2}") name
+  mkdir -p "$exp"
+  for name in mean voice encoder large_encoder; do ln -sfnr "exp/$name" "$exp/$name"; done
+  sets=("${sets[@]/data/data/$1/$model}")
+  steps/run_kernel.py "${age[@]}" --config "$(conf kernel)" "${of_kernel[@]}" \
+    --sources "voice ${vectors[$model]}" "$exp/kernel" "${sets[@]}"
   steps/run_combined.py "${age[@]}" --median=true --curve-penalties=10 \
-    --without={encoder,voice} "$1/combined" "${@:3}"
+    --without={encoder,voice} "$exp/combined" "${sets[@]}"
 }
 
-if stage 11 "Age; export"; then
-  declare -A sources=(
-    [base]="voice supervector" [medium]="voice encoder" [large]="voice large_encoder"
-  )
+if stage 11 "Sex and age; export"; then
+  declare -A vectors=([base]=supervector [medium]=encoder [large]=large_encoder)
   for model in base medium large; do
-    [[ $model == large ]] && copies=("${clips[@]}") || copies=("${checks[@]}")
-    copies=("${copies[@]/data/data/unsexed}")
-    train_age "exp/age/$model" "${sources[$model]}" data/unsexed/train_augmented "${copies[@]}"
-    train_age "exp/by_corpus/$model" "${sources[$model]}" data/by_corpus/train_augmented
+    copies=("${checks[@]}") of_sex=(--sex-from "${vectors[$model]}") of_kernel=()
+    case $model in
+      # Without an encoder, children need a lower power, and a corpus more easily passes for an age.
+      base) of_sex=() of_kernel=(--powers=0.35 --corpus-guard=1) ;;
+      large) copies=("${clips[@]}") ;;
+    esac
+    steps/run_voice.py "${age[@]}" --without={voice,supervector,spotted_vowels} "${of_sex[@]}" \
+      exp/voice "exp/age/$model" data/train_augmented "${copies[@]}"
+    # `predict` is seldom told the sex, so from here on the folds are not either.
+    variant=(python3 "$recipe/variant.py" --sex "exp/age/$model/sex")
+    "${variant[@]}" "data/age/$model" data/train_augmented "${copies[@]}"
+    "${variant[@]}" --fold-by corpus "data/by_corpus/$model" data/train_augmented
+    train_age age data/train_augmented "${copies[@]}"
+    train_age by_corpus data/train_augmented
     steps/export_model.py "${jobs[@]}" --rules "$recipe/rules.json" --remarks "$recipe/remarks.md" \
-      --bands age=13,18,30,50 "${tests[@]/#/--check=}" "${copies[@]/#/--check=}" \
+      --bands age=13,18,30,50 "${tests[@]/#/--check=}" "${copies[@]/data/--check=data/age/$model}" \
       --part exp/height/combined data/height/train \
-      --part "exp/age/$model/combined" data/unsexed/train_augmented \
-      --left-out "exp/by_corpus/$model/combined" data/by_corpus/train_augmented "exp/$model"
+      --part "exp/age/$model/combined" "data/age/$model/train_augmented" \
+      --left-out "exp/by_corpus/$model/combined" "data/by_corpus/$model/train_augmented" \
+      "exp/$model"
   done
 fi

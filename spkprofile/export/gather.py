@@ -18,7 +18,7 @@ from spkprofile.evaluation.experiment import OUT_OF_FOLD
 from spkprofile.evaluation.scores import compare
 from spkprofile.evaluation.truth import Truth
 from spkprofile.extractors.base import Extractor
-from spkprofile.extractors.voice import SpeechFacts, VoiceStatistics
+from spkprofile.extractors.voice import SpeechFacts
 from spkprofile.features.speech import CONDITIONS, Facts
 from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.kaldi.tables import read_numbers, read_table
@@ -31,6 +31,7 @@ from spkprofile.systems.base import load_models
 from spkprofile.systems.combined import Combined
 from spkprofile.systems.members import MemberTables
 from spkprofile.systems.registry import BASELINE, COMBINED, SEX, extractor_of, sources_of, system_of
+from spkprofile.systems.sex import Sex
 from spkprofile.targets import NO_UNIT, targets_beside
 from spkprofile.text import read_text
 
@@ -74,8 +75,9 @@ class Trained:
         exp, members = self.system.parent, self.combined.options.members
         folders = {Path(self.name, name): exp / name for name in (*members, BASELINE)}
         folders[Path(self.name, COMBINED)] = self.system
-        can_run_sex = any(kind is VoiceStatistics for kind, _ in self.extractors())
-        if can_run_sex and currency_check()(exp / SEX / "model"):
+        shared = {system.name for _, system in self.extractors()}
+        sexes = load_models(Sex, exp / SEX) if currency_check()(exp / SEX / "model") else {}
+        if sexes and shared >= {*sexes[EVERYONE].sources}:
             folders[Path(SEX)] = exp / SEX
         for place, folder in folders.items():
             yield from ((place / "model" / p.name, p) for p in folder.glob("model/*.safetensors"))

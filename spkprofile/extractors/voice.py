@@ -70,6 +70,10 @@ class ChunkRows(NamedTuple):
     def row(seconds: float, statistics: Array) -> Array:
         return np.append(np.float32(seconds), statistics)
 
+    def mean(self) -> Array:
+        """Of the statistics, by seconds of speech."""
+        return self.seconds @ self.statistics / self.seconds.sum()
+
     def means(self, values: Array, groups: Array) -> Array:
         """(rows, H) -> (groups, H), by seconds of speech. `groups` has a number an utterance."""
         sums = [np.bincount(groups[self.utts], self.seconds * column) for column in values.T]

@@ -76,6 +76,10 @@ class UnitVectors:
         units *= np.sqrt(2 * self.weights["gamma"], dtype=np.float32)
         return units, curved, lengths
 
+    def components(self, rows: Array) -> Array:
+        """(N, D), which are overwritten -> their leading principal components."""
+        return _to_unit_length(rows, self.weights)[0] @ self._axes
+
     def whitener(self) -> Array:
         """As that of `Landmarks`, for the second of `features`."""
         gram = self._curved(self._points).astype(float)

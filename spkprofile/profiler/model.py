@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.extractors.voice import SpeechFacts, SpottedVowels, VoiceStatistics
+from spkprofile.extractors.voice import SpeechFacts, SpottedVowels
 from spkprofile.features.speech import CONDITIONS, Facts
 from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.models.intervals import mixed_ranges
@@ -124,7 +124,9 @@ class Model:
         """Returns the weight of the women's model for each."""
         female = np.full(len(voices), 0.5)
         if self._sex:
-            batch = batch_of([voice.measures for voice in voices], Sex, [VoiceStatistics.name])
+            batch = batch_of(
+                [voice.measures for voice in voices], Sex, list(map(reads, self._sex.sources))
+            )
             found = self._sex.predict(batch)
             female, both = (each.by_speaker(batch)[:, 0] for each in (found, found.extras["both"]))
             for row, chance, mixed in zip(rows, female.tolist(), both.tolist(), strict=True):

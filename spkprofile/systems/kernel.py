@@ -74,12 +74,8 @@ class Kernel(System):
     @staticmethod
     def input_of(outputs: Sequence[Array]) -> Array:
         """The vectors end to end. A matrix of chunks is averaged first."""
-        one = np.zeros(1, int)
-        means = (
-            x if x.ndim == 1 else (c := ChunkRows.of([x])).means(c.statistics, one)[0]
-            for x in outputs
-        )
-        return np.concatenate(list(means), dtype=np.float32)
+        means = [x if x.ndim == 1 else ChunkRows.of([x]).mean() for x in outputs]
+        return np.concatenate(means, dtype=np.float32)
 
     def variants(self, batch: Batch, target: str) -> Sequence[tuple[float, float]]:
         powers = self.options.powers if np.nanmin(batch.labels[target]) > 0 else (1,)

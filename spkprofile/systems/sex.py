@@ -1,5 +1,9 @@
-"""The probability that a voice is female: kernel logistic regression on its statistics."""
+"""The probability that a voice is female: kernel logistic regression on its statistics.
 
+Where there is an embedding, its leading components join them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,12 +12,13 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.extractors.voice import ChunkRows
 from spkprofile.kaldi.datadir import DataDir
-from spkprofile.models.kernel import Landmarks
-from spkprofile.models.weights import Weights
+from spkprofile.models.kernel import Landmarks, UnitVectors, correlations
+from spkprofile.models.weights import Weights, nested, within
 from spkprofile.settings import require_positive
 from spkprofile.systems.base import Batch, Estimates, System
 
 FEMALE = "female"
+SAMPLE_UTTS = 3000  # to find the embedding's components in
 SURE_LOG_ODDS, LEAST_SECONDS_OF_EACH, LEAST_SHARE_OF_EACH = 1.5, 1.5, 0.1
 
 
@@ -22,6 +27,9 @@ class SexOptions:
     landmarks: int = 400
     cost: float = 50  # for each speaker
     copy_weight: float = 0.15
+    sources: tuple[str, ...] = ("voice",)  # and perhaps a system on embeddings
+    embedding_size: int = 0
+    components: int = 32
 
     def __post_init__(self) -> None:
         require_positive(self, "landmarks", "cost", "copy_weight")
@@ -34,10 +42,20 @@ def can_learn_sex(data: DataDir) -> bool:
 
 
 class Sex(System):
-    """An input holds `ChunkRows`, and the one target is FEMALE."""
+    """An input is from `input_of`, and the one target is FEMALE."""
 
     Options, by_sex = SexOptions, False
     training_modules = ("sklearn.linear_model",)
+
+    @property
+    def sources(self) -> Sequence[str]:
+        return self.options.sources
+
+    @staticmethod
+    def input_of(outputs: Sequence[Array]) -> Array:
+        """`ChunkRows`, each of which ends with the utterance's embedding if there is one."""
+        rows, *embeddings = outputs
+        return np.hstack([rows, *(np.tile(each, (len(rows), 1)) for each in embeddings)])
 
     def labels(self, data: DataDir, target: str) -> dict[str, float]:
         sexes = data.spk2gender
@@ -47,26 +65,56 @@ class Sex(System):
     def _landmarks(self) -> Landmarks:
         return Landmarks(self.weights)
 
+    @cached_property
+    def _embedding(self) -> UnitVectors | None:
+        return (
+            UnitVectors(within(self.weights, "embedding")) if self.options.embedding_size else None
+        )
+
+    def _read(self, batch: Batch, embedding: UnitVectors | None) -> tuple[ChunkRows, Array]:
+        """With the components of each chunk's embedding."""
+        rows, components = [], []
+        for array in batch.arrays():
+            own, rest = np.hsplit(array, [array.shape[1] - self.options.embedding_size])
+            rows.append(own.copy())
+            components.append(
+                embedding.components(rest[:1].copy()) if embedding else rest[:1, :0].copy()
+            )
+        chunks = ChunkRows.of(rows)
+        return chunks, np.vstack(components)[chunks.utts]
+
+    def _fit_embedding(self, batch: Batch) -> UnitVectors:
+        sample, size = batch[:: 1 + len(batch) // SAMPLE_UTTS], self.options.embedding_size
+        vectors = np.array([array[0, -size:].copy() for array in sample.arrays()])
+        same = np.ones(len(sample))
+        relevance = np.abs(correlations(vectors, sample.labels[FEMALE], same, same)) + 0.01
+        return UnitVectors.fit(vectors, relevance, 0, self.options.components, 1, self.seed)
+
     def _fit(self, batch: Batch) -> Weights:
         from sklearn.linear_model import LogisticRegression
 
-        chunks = ChunkRows.of(batch.arrays())
+        embedding = self._fit_embedding(batch) if self.options.embedding_size else None
+        chunks, components = self._read(batch, embedding)
         weights = batch.shares(self.options.copy_weight, chunks.utts, chunks.seconds)
         landmarks = Landmarks.draw(chunks.statistics, self.options.landmarks, self.seed)
         whitener = landmarks.whitener()
         model = LogisticRegression(C=self.options.cost, solver="newton-cholesky", tol=1e-3)
-        features = landmarks.kernel(chunks.statistics) @ whitener
+        features = np.hstack([landmarks.kernel(chunks.statistics) @ whitener, components])
         model.fit(features.astype(float), batch.labels[FEMALE][chunks.utts], weights)
-        return landmarks.weights | {"slopes": whitener @ model.coef_[0], "offset": model.intercept_}
-
-    def _log_odds(self, chunks: ChunkRows) -> Array:
-        kernel = self._landmarks.kernel(chunks.statistics)
-        return kernel @ self.weights["slopes"] + self.weights["offset"]
+        of_kernel, of_components = np.split(model.coef_[0], [len(whitener)])
+        line = {
+            "slopes": np.append(whitener @ of_kernel, of_components),
+            "offset": model.intercept_,
+        }
+        return (
+            landmarks.weights | line | nested({"embedding": embedding.weights if embedding else {}})
+        )
 
     def predict(self, batch: Batch) -> Estimates:
         """The extra `both` is 1 if a fair share of the chunks is surely of each sex."""
-        chunks = ChunkRows.of(batch.arrays())
-        odds = self._log_odds(chunks)
+        chunks, components = self._read(batch, self._embedding)
+        features = np.hstack([self._landmarks.kernel(chunks.statistics), components])
+        odds = features @ self.weights["slopes"] + self.weights["offset"]
         columns = np.column_stack([odds, odds > SURE_LOG_ODDS, odds < -SURE_LOG_ODDS])
         female, both = [], []
         for groups in np.arange(len(batch)), batch.speaker_index:

@@ -1,4 +1,4 @@
-"""Where a recipe keeps the vectors that `kernel` reads."""
+"""Where a recipe keeps the inputs of a system that shares other systems' extractors."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -10,17 +10,18 @@ from spkprofile.extractors.base import SHARED_FOLDER
 from spkprofile.extractors.embedding import Embedding
 from spkprofile.extractors.run import EMBEDDING
 from spkprofile.kaldi.datadir import DataDir
+from spkprofile.systems.base import System
 from spkprofile.systems.driver import Inputs
 from spkprofile.systems.kernel import Kernel, KernelLayout, KernelOptions
 from spkprofile.systems.registry import extractor_of, reads
 
 
 class _Joined(Mapping[str, Array]):
-    def __init__(self, tables: Sequence[Mapping[str, Array]]) -> None:
-        self._tables = tables
+    def __init__(self, kind: type[System], tables: Sequence[Mapping[str, Array]]) -> None:
+        self._kind, self._tables = kind, tables
 
     def __getitem__(self, utt: str) -> Array:
-        return Kernel.input_of([table[utt] for table in self._tables])
+        return self._kind.input_of([table[utt] for table in self._tables])
 
     def __contains__(self, utt: object) -> bool:
         return all(utt in table for table in self._tables)
@@ -33,7 +34,7 @@ class _Joined(Mapping[str, Array]):
 
 
 @dataclass(frozen=True)
-class KernelInputs:
+class Sources:
     exp: Path
     sources: Sequence[str]
 
@@ -45,24 +46,26 @@ class KernelInputs:
             for name in self.sources
         ]
 
-    def vectors(self) -> Inputs:
+    def inputs(self, kind: type[System]) -> Inputs:
         return Inputs(
             lambda data: [path for each in self._each() for path in each.files(data)],
-            lambda data: _Joined([each.read(data) for each in self._each()]),
+            lambda data: _Joined(kind, [each.read(data) for each in self._each()]),
         )
 
     def facts(self) -> Inputs:
         return Inputs.scp(self.exp / SHARED_FOLDER, "facts.scp")
 
-    def layout(self, train: DataDir, options: KernelOptions) -> KernelLayout:
+    def examples(self, train: DataDir) -> list[Array]:
+        """One output of each extractor."""
         tables = [each.read(train) for each in self._each()]
         if not all(tables):
             raise NotApplicable(f"no speech was found in {train.path}.")
-        sizes = (len(Kernel.input_of([next(iter(table.values()))])) for table in tables)
-        embeddings = tuple(extractor_of(name) is Embedding for name in self.sources)
+        return [next(iter(table.values())) for table in tables]
+
+    def kernel_layout(self, train: DataDir, options: KernelOptions) -> KernelLayout:
         return KernelLayout(
             **asdict(options),
             sources=tuple(self.sources),
-            sizes=tuple(sizes),
-            embeddings=embeddings,
+            sizes=tuple(len(Kernel.input_of([output])) for output in self.examples(train)),
+            embeddings=tuple(extractor_of(name) is Embedding for name in self.sources),
         )
