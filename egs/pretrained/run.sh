@@ -30,7 +30,6 @@ if stage 1 "Copies to learn from, and others to be checked on"; then
 fi
 list_sets data/train.checks
 checks=("${tests[@]}")
-clips=(data/train_{1,3}s)
 list_sets data/sets
 
 if stage 7 "Height, from measured vowels"; then
@@ -43,8 +42,7 @@ if stage 10 "Encoders and voice statistics"; then
   steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=3 \
     --encoder openai/whisper-base exp/encoder data/train_augmented "${checks[@]}"
   steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=7 --pooled-layers=4 \
-    --encoder "${encoder:-openai/whisper-small}" \
-    exp/large_encoder data/sampled/train_augmented "${clips[@]}"
+    --encoder "${encoder:-openai/whisper-small}" exp/large_encoder data/sampled/train_augmented
   steps/make_voice.py "${jobs[@]}" --seed "$seed" --config "$(conf supervector)" \
     --without spotted_vowels exp/voice data/train_augmented "${checks[@]}"
   steps/run_mean.py "${age[@]}" exp/mean data/train
@@ -69,7 +67,7 @@ if stage 11 "Sex and age; export"; then
     case $model in
       # Without an encoder, children need a lower power, and a corpus more easily passes for an age.
       base) of_sex=() of_kernel=(--powers=0.35 --corpus-guard=1) ;;
-      large) copies=("${clips[@]}") ;;
+      large) copies=() ;;
     esac
     steps/run_voice.py "${age[@]}" --without={voice,supervector,spotted_vowels} "${of_sex[@]}" \
       exp/voice "exp/age/$model" data/train_augmented "${copies[@]}"
