@@ -65,8 +65,8 @@ if stage 11 "Sex and age; export"; then
   for model in base medium large; do
     copies=("${checks[@]}") of_sex=(--sex-from "${vectors[$model]}") of_kernel=()
     case $model in
-      # Without an encoder, children need a lower power, and a corpus more easily passes for an age.
-      base) of_sex=() of_kernel=(--powers=0.35 --corpus-guard=1) ;;
+      # Without an encoder, there is more noise, and a corpus more easily passes for an age.
+      base) of_sex=() of_kernel=(--penalties=1 --corpus-guard=1) ;;
       large) copies=() ;;
     esac
     steps/run_voice.py "${age[@]}" --without={voice,supervector,spotted_vowels} "${of_sex[@]}" \

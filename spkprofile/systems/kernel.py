@@ -24,6 +24,7 @@ from spkprofile.systems.ridge import MOST_VALUES
 
 SAMPLE_ROWS = 2500  # for the scales, components and landmarks
 HALF_WEIGHT_SECONDS = 8.0  # of speech, at which a row counts half as much as it could
+TAKEOVER = (0.63, 0.89)  # places in the low range, over which its regression gives way
 USUAL_SCORE = 2.0  # standard deviations of length, within which a vector is not novel
 
 
@@ -31,6 +32,7 @@ USUAL_SCORE = 2.0  # standard deviations of length, within which a vector is not
 class KernelOptions:
     penalties: tuple[float, ...] = (0.2, 0.7)  # in speakers; chosen on the folds
     powers: tuple[float, ...] = (1, 0.4)  # of the labels; a low one suits children's ages
+    low_range: tuple[float, ...] = ()  # such as 11,18 for ages: see `_lowered`
     gamma: float = 0.3
     components: int = 96
     landmarks: int = 800
@@ -42,6 +44,8 @@ class KernelOptions:
     def __post_init__(self) -> None:
         require_positive(self, "penalties", "powers", "gamma", "components", "landmarks")
         require_positive(self, "embedding_share", "copy_weight")
+        ends = self.low_range
+        require(not ends or (len(ends) == 2 and ends[0] < ends[1]), "--low-range is LOW,HIGH")
         require(self.utts_a_speaker >= 0, "--utts-a-speaker cannot be negative")
         require(self.corpus_guard >= 0, "--corpus-guard cannot be negative")
 
@@ -178,7 +182,11 @@ class Kernel(System):
 
         signs = about.signs
         penalties, powers = np.array([head.variant for head in self.heads], float).T
-        labels = np.column_stack([about.labels[head.target] for head in self.heads]) ** powers
+        plain = np.column_stack([about.labels[head.target] for head in self.heads])
+        labels = plain**powers
+        if options.low_range:
+            labels = np.hstack([labels, plain.clip(*options.low_range)])
+            penalties = np.tile(penalties, 2)
         contrasts = [matched_contrasts(y, signs, about.corpora, weights) for y in labels.T]
         guards = options.corpus_guard**0.5 * np.stack(contrasts, axis=-1)
         slopes, offsets = fit_ridge(features, signs, labels, weights, penalties / shards, guards)
@@ -204,10 +212,22 @@ class Kernel(System):
         by_sex = np.hstack(parts) @ self.weights["slopes"] + self.weights["offsets"][:, None]
         values = by_sex[batch.signs[[utts[0] for utts in groups]] + 1, np.arange(len(groups))]
         powers = np.array([head.variant[1] for head in self.heads])
+        values, clipped = np.hsplit(values, [len(powers)])
         estimates = np.where(powers == 1, values, np.maximum(values, 0) ** (1 / powers))
+        if self.options.low_range:
+            estimates = _lowered(estimates, clipped, *self.options.low_range)
         excess = lengths - _length_design(seconds) @ self.weights["usual_lengths"]
         scores = (excess / self.weights["length_spreads"]).max(axis=1, keepdims=True)
         return np.array(np.broadcast_arrays(estimates, np.maximum(scores - USUAL_SCORE, 0)))
+
+
+def _lowered(estimates: Array, clipped: Array, low: float, high: float) -> Array:
+    """Drawn down to the estimates of the labels clipped to a low range, where those lie in it.
+
+    A regression over all ages spends itself on adults, and takes many a child for one.
+    """
+    shares = np.interp((clipped - low) / (high - low), TAKEOVER, [1, 0])
+    return estimates - shares * np.maximum(estimates - clipped, 0)
 
 
 def _length_design(seconds: Array) -> Array:

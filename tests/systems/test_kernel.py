@@ -51,6 +51,20 @@ def speakers(count, seed):
 LAYOUT = KernelLayout(landmarks=100, sources=("a", "b"), sizes=(6, 6), embeddings=(False, False))
 
 
+def test_a_regression_of_its_own_finds_more_of_a_low_group():
+    def with_children(batch):
+        young = np.array([batch.inputs[utt][1] > 1.5 for utt in batch.utts])
+        return replace(batch, labels={"age": np.where(young, 10, batch.labels["age"])})
+
+    train, test = with_children(speakers(500, 0)), with_children(speakers(300, 1))
+    is_child, found = test.labels["age"] == 10, []
+    for ends in ((), (11, 18)):
+        model = Kernel(replace(LAYOUT, low_range=ends)).fit(train, [Head("age", (0.1, 1))])
+        found.append(model.predict(test).utt[:, 0] < 18)
+    assert found[1][is_child].mean() > found[0][is_child].mean() + 0.3
+    assert found[1][~is_child].mean() < 0.08
+
+
 @pytest.mark.parametrize("power", [1, 0.3])
 def test_it_learns_from_every_source_and_pools_a_speakers_speech(power, tmp_path):
     Kernel(LAYOUT).fit(speakers(500, 0), [Head("age", (0.1, power))]).save(tmp_path / "model")
