@@ -11,15 +11,17 @@ from spkprofile.models.stack import Evidence, knots_of, scarcity, spline_basis
 from spkprofile.models.weights import Weights
 
 COVERAGE = 0.9
-LEAST_IN_A_CORPUS = 0.88  # pooled corpora differ in how hard they are
-WIDTH_PENALTY = 10.0  # in speakers
+# Pooled corpora differ in how hard they are. The hardest may widen everyone's intervals, a little.
+LEAST_IN_A_CORPUS, MOST_FOR_A_CORPUS = 0.87, 1.1
+WIDTH_PENALTY = 3.0  # in speakers
 # Less speech, or stranger speech, never earns a narrower interval, whatever a sample says.
 LEAST_SLOPES = (0.1, 0.15)  # of the log variance
 MOST_NOVELTY = 10.0
 LONG_SECONDS = 8.0
 MIXTURE_STEPS = 201
 GROUP_PEOPLE = 60  # the fewest for a group to be scaled on its own errors
-MOST_LEAN = 0.22
+TAIL, LEAST_IN_TAIL, LEAST_SKEW = 0.1, 0.7, 0.4
+LEANS = (0, 0.05, 0.1, 0.15, 0.2, 0.25)  # shares of the misses that are moved
 
 
 def fit_intervals(
@@ -38,18 +40,19 @@ def fit_intervals(
         unseen = _half_widths(_fit_widths(basis[rest], errors[rest], weights[rest]), basis[own])
         scores[:, own] = [-errors[own], errors[own]] / unseen
 
-    # An estimate is pulled toward the bulk of the labels. With equal tails, the people in a long
-    # tail, such as the old, would have nearly all of the misses on their side to themselves.
+    # An estimate is pulled toward the bulk of the labels, so the people in a long tail, such as the
+    # old, get nearly all of the misses on their side. Misses move to the other until they are served.
     centred = labels - np.average(labels, weights=weights)
-    moments = [np.average(centred**power, weights=weights) for power in (2, 3)]
-    lean = MOST_LEAN * np.clip(moments[1] / (moments[0] + 1e-12) ** 1.5, -1, 1)
-    tails = (1 - COVERAGE) * np.array([0.5 + lean, 0.5 - lean])
-
-    groups, everyone = _groups(evidence), np.ones(len(errors), bool)
-    scales = np.repeat(_scales(evidence, scores, tails, everyone)[:, None], 2 * conditions, axis=1)
-    for group in np.unique(groups):
-        if evidence.count_people(groups == group) >= GROUP_PEOPLE:
-            scales[:, group] = _scales(evidence, scores, tails, groups == group)
+    variance, third = (np.average(centred**power, weights=weights) for power in (2, 3))
+    skew = third / (variance + 1e-12) ** 1.5
+    leaning = np.sign(skew) * centred
+    tail = leaning >= np.quantile(leaning, 1 - TAIL, weights=weights, method="inverted_cdf")
+    for lean in np.sign(skew) * np.array(LEANS if abs(skew) > LEAST_SKEW else LEANS[:1]):
+        scales = _group_scales(evidence, scores, 0.5 + np.array([lean, -lean]), conditions)
+        covered = (scores <= scales[:, _groups(evidence)]).all(axis=0)
+        parts = _large_corpora(evidence, tail & ~evidence.are_copies, TAIL * GROUP_PEOPLE)
+        if all(np.average(covered[own], weights=weights[own]) >= LEAST_IN_TAIL for own in parts):
+            break
     return {"width_knots": knots, "widths": _fit_widths(basis, errors, weights), "scales": scales}
 
 
@@ -94,13 +97,24 @@ def _fit_widths(basis: Array, errors: Array, weights: Array) -> Array:
     return np.array(sides)
 
 
-def _scales(evidence: Evidence, scores: Array, tails: Array, rows: Array) -> Array:
-    """(2,): what puts `tails` of these rows' people below and above, and holds in each corpus."""
-    _, people, counts = np.unique(evidence.people[rows], return_inverse=True, return_counts=True)
-    scores, shares, corpora = scores[:, rows], 1 / counts[people], evidence.corpora[rows]
+def _group_scales(evidence: Evidence, scores: Array, misses: Array, conditions: int) -> Array:
+    """(2, groups), where `misses` are the shares of them that should fall below and above."""
+    groups, tails = _groups(evidence), (1 - COVERAGE) * misses
+    scales = np.repeat(_scales(evidence, scores, tails)[:, None], 2 * conditions, axis=1)
+    for group in np.unique(groups):
+        if evidence.count_people(rows := groups == group) >= GROUP_PEOPLE:
+            scales[:, group] = _scales(evidence[rows], scores[:, rows], tails)
+    return scales
 
-    def quantile(values: Array, level: float, own: Array | slice = slice(None)) -> float:
-        return float(np.quantile(values[own], level, weights=shares[own], method="inverted_cdf"))
+
+def _scales(evidence: Evidence, scores: Array, tails: Array) -> Array:
+    """(2,): what puts `tails` of the people below and above, and holds in each corpus."""
+    _, people, counts = np.unique(evidence.people, return_inverse=True, return_counts=True)
+    everyone = np.ones(len(evidence), bool)
+
+    def quantile(values: Array, level: float, own: Array = everyone) -> float:
+        shares = 1 / counts[people[own]]
+        return float(np.quantile(values[own], level, weights=shares, method="inverted_cdf"))
 
     # Few people cannot show each tail, so then the two scales stay nearly alike.
     sides = np.maximum([quantile(*each) for each in zip(scores, 1 - tails, strict=True)], 0.1)
@@ -109,10 +123,14 @@ def _scales(evidence: Evidence, scores: Array, tails: Array, rows: Array) -> Arr
     level = COVERAGE * (len(counts) + 1) / len(counts)
     # Under nine people cannot show a tenth's tail, so their worst error is enlarged by a guess.
     scale = quantile(outer, min(level, 1)) * max(level, 1) ** 3
-    for own in (corpora == corpus for corpus in np.unique(corpora)):
-        if len(np.unique(people[own])) >= GROUP_PEOPLE:
-            scale = max(scale, quantile(outer, LEAST_IN_A_CORPUS, own))
-    return scale * sides
+    parts = _large_corpora(evidence, everyone, GROUP_PEOPLE)
+    hardest = max([scale, *(quantile(outer, LEAST_IN_A_CORPUS, own) for own in parts)])
+    return sides * min(hardest, MOST_FOR_A_CORPUS * scale)
+
+
+def _large_corpora(evidence: Evidence, rows: Array, least: float) -> list[Array]:
+    parts = (rows & (evidence.corpora == corpus) for corpus in np.unique(evidence.corpora))
+    return [own for own in parts if evidence.count_people(own) >= least]
 
 
 def _groups(evidence: Evidence) -> Array:

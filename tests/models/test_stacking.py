@@ -109,8 +109,8 @@ def test_intervals_lean_toward_a_long_tail_and_widen_for_novel_speech():
     model, test = Combined(options).fit(skewed(3000, 0), [Head("age", 30)]), skewed(4000, 1)
     _, low, high = model.ranges(test, by_speaker=False)[..., 0]
     ages = test.labels["age"]
-    assert [(ages < low).mean(), (ages > high).mean()] == pytest.approx([0.072, 0.028], abs=0.012)
-    assert (ages <= high)[ages > np.quantile(ages, 0.88)].mean() > 0.72
+    assert ((low <= ages) & (ages <= high)).mean() == pytest.approx(0.9, abs=0.025)
+    assert (ages <= high)[ages > np.quantile(ages, 0.9)].mean() > 0.66  # equal tails give 0.55
     for opinions in test.inputs.values():
         Opinions(*opinions).novelty[:] = 4
     _, novel_low, novel_high = model.ranges(test, by_speaker=False)[..., 0]
