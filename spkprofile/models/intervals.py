@@ -40,8 +40,8 @@ def fit_intervals(
         unseen = _half_widths(_fit_widths(basis[rest], errors[rest], weights[rest]), basis[own])
         scores[:, own] = [-errors[own], errors[own]] / unseen
 
-    # An estimate is pulled toward the bulk of the labels, so the people in a long tail, such as the
-    # old, get nearly all of the misses on their side. Misses move to the other until they are served.
+    # An estimate is pulled toward the bulk of the labels, so those in a long tail, such as the
+    # old, get nearly all of the misses on their side. Misses move to the other until they are few.
     centred = labels - np.average(labels, weights=weights)
     variance, third = (np.average(centred**power, weights=weights) for power in (2, 3))
     skew = third / (variance + 1e-12) ** 1.5
