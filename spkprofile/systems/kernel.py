@@ -24,7 +24,7 @@ from spkprofile.systems.ridge import MOST_VALUES
 
 SAMPLE_ROWS = 2500  # for the scales, components and landmarks
 HALF_WEIGHT_SECONDS = 8.0  # of speech, at which a row counts half as much as it could
-TAKEOVER = (0.63, 0.89)  # places in the low range, over which its regression gives way
+TAKEOVER = (0.63, 0.73)  # places in the low range, over which its regression gives way
 USUAL_SCORE = 2.0  # standard deviations of length, within which a vector is not novel
 
 
