@@ -49,6 +49,11 @@ class Batch:
     def arrays(self) -> Iterator[Array]:
         return (self.inputs[utt] for utt in self.utts.tolist())
 
+    def thinned(self, most_rows: int) -> "Batch":
+        """Every so many utterances, so that their matrices have at most about `most_rows` rows."""
+        usual = np.mean([len(array) for array in self[:: 1 + len(self) // 100].arrays()])
+        return self[:: 1 + int(usual * len(self)) // most_rows]
+
     def matrix(self) -> Array:
         """Inputs that are vectors, as (N, D)."""
         row = np.dtype((np.float32, len(self.inputs[str(self.utts[0])])))

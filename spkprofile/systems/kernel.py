@@ -131,8 +131,8 @@ class Kernel(System):
     def _fit(self, batch: Batch) -> Weights:
         rows = list(self._rows(batch))
         order = np.random.default_rng(self.seed).permutation(len(rows))
-        # What does not fit in memory is fitted in shards, whose lines are averaged.
-        count = 1 + len(rows) * sum(self.options.sizes) // MOST_VALUES
+        # What does not fit in memory twice is fitted in shards, whose lines are averaged.
+        count = 1 + 2 * len(rows) * sum(self.options.sizes) // MOST_VALUES
         blocks, weights, fits = list[UnitVectors](), Weights(), []
         for first in range(count):
             groups, shares = zip(*(rows[row] for row in order[first::count]), strict=True)

@@ -33,10 +33,11 @@ class RidgeOptions:
 class VoiceOptions(RidgeOptions):
     penalties: tuple[float, ...] = (0.02, 0.06, 0.2, 0.6)
     landmarks: int = 1500
+    most_chunks: int = 40_000  # to train on, which bounds the memory: some 30 hours
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "landmarks")
+        require_positive(self, "landmarks", "most_chunks")
 
 
 class Ridge(System):
@@ -98,6 +99,7 @@ class Voice(Ridge):
         return Landmarks(self.weights)
 
     def _fit(self, batch: Batch) -> Weights:
+        batch = batch.thinned(self.options.most_chunks)
         chunks = ChunkRows.of(batch.arrays())
         landmarks = Landmarks.draw(chunks.statistics, self.options.landmarks, self.seed)
         whitener = landmarks.whitener()

@@ -18,6 +18,7 @@ from spkprofile.settings import require_positive
 from spkprofile.systems.base import Batch, Estimates, System
 
 FEMALE = "female"
+MOST_CHUNKS = 40_000  # to train on
 SAMPLE_UTTS = 3000  # to find the embedding's components in
 SURE_LOG_ODDS, LEAST_SECONDS_OF_EACH, LEAST_SHARE_OF_EACH = 1.5, 1.5, 0.1
 
@@ -93,6 +94,7 @@ class Sex(System):
     def _fit(self, batch: Batch) -> Weights:
         from sklearn.linear_model import LogisticRegression
 
+        batch = batch.thinned(MOST_CHUNKS)
         embedding = self._fit_embedding(batch) if self.options.embedding_size else None
         chunks, components = self._read(batch, embedding)
         weights = batch.shares(self.options.copy_weight, chunks.utts, chunks.seconds)

@@ -83,3 +83,9 @@ def test_missing_sex_is_estimated_or_everyone_shares_a_model(data):
     assert assign_cohorts(DataDir(data), DataDir(data)) == sexes
     write_table(data / "spk2gender", dict(list(sexes.items())[:2]))
     assert assign_cohorts(DataDir(data), DataDir(data)) == dict.fromkeys(sexes, "all")
+
+
+def test_a_batch_is_thinned_evenly_to_a_bounded_number_of_rows():
+    batch = Batch.of([np.zeros((10, 2))] * 1000)
+    assert len(batch.thinned(20_000)) == 1000
+    assert batch.thinned(3000).utts.tolist() == [str(number) for number in range(0, 1000, 4)]
