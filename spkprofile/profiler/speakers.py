@@ -19,7 +19,7 @@ from spkprofile.features.crosstalk import crosstalk
 from spkprofile.features.diarisation import diarise
 from spkprofile.profiler.front_end import FrontEnd
 from spkprofile.profiler.model import Voice
-from spkprofile.profiler.track import READ_SECONDS, Track
+from spkprofile.profiler.track import READ_SECONDS, Track, whole_tracks
 
 SAMPLE_SECONDS = 120  # of one voice's speech. More would hardly change an estimate.
 LEAST_OWN_SHARE, LEAST_OWN_GAIN = 0.3, 2.0  # of a channel's crosstalk
@@ -87,7 +87,7 @@ def _channels(recording: Recording) -> list[Channel]:
     if recording.channels > 1:
         blocks = (recording.read(at, at + size) for at in range(0, recording.length, size))
         numbers = distinct_channels((block, recording.rate) for block in blocks)
-    tracks = [Track(recording, number, np.array([[0, recording.length]])) for number in numbers]
+    tracks = whole_tracks(recording, numbers)
     channels = list(map(Channel, tracks, crosstalk([track.activity for track in tracks])))
     if len(channels) == 1:
         return channels
@@ -114,9 +114,11 @@ def _named_speakers(
 ) -> Iterator[Voice]:
     """Where two speak at once on one channel, it counts for neither."""
     spans = [_spans(recording, turns) for turns in everyone]
-    numbers = [turns.channel or 0 for turns in everyone]
+    numbers, leaks = [turns.channel or 0 for turns in everyone], {}
     if recording.channels > 1 and any(turns.channel is None for turns in everyone):
-        likeliest = _likeliest_channels(_channels(recording), spans)
+        channels = _channels(recording)
+        leaks = {channel.track.channel: channel.track.leaks for channel in channels}
+        likeliest = _likeliest_channels(channels, spans)
         numbers = [
             found if turns.channel is None else turns.channel
             for turns, found in zip(everyone, likeliest, strict=True)
@@ -128,7 +130,9 @@ def _named_speakers(
         for index, own in zip(indices, without_overlaps([spans[i] for i in indices]), strict=True):
             spans[index] = own
     for turns, number, own in zip(everyone, numbers, spans, strict=True):
-        yield _measure(front_end, turns.id, Track(recording, number, own), None, True)
+        yield _measure(
+            front_end, turns.id, Track(recording, number, own, leaks.get(number)), None, True
+        )
 
 
 def _spans(recording: Recording, turns: Turns) -> Array:

@@ -1,25 +1,37 @@
 """One channel of a recording, or some spans of it, read in bounded memory."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.audio.base import Recording
 from spkprofile.audio.read import resample
-from spkprofile.audio.spans import Joined
+from spkprofile.audio.spans import Joined, read_spans
 from spkprofile.features.activity import BLOCK_SECONDS, RATE, Activity
+from spkprofile.features.crosstalk import TAPS, leak_filter, leaked
 from spkprofile.features.hum import without_hum
 
 SHORT_SECONDS = 150  # a track up to this long is held whole
 READ_SECONDS = 8  # of all the channels at once
+LEAK_SPANS, LEAK_SPAN_SECONDS = 30, 2  # spread through a recording, to learn its leaks from
 
 
 class Track:
     """The spans, in the recording's samples, are joined. Places in a track count at RATE."""
 
-    def __init__(self, recording: Recording, channel: int, spans: Array) -> None:
-        self.channel, self.rate = channel, recording.rate
+    def __init__(
+        self,
+        recording: Recording,
+        channel: int,
+        spans: Array,
+        leaks: Mapping[int, Array] | None = None,
+    ) -> None:
+        """`leaks` gives the filters by which other channels leak into this one."""
+        self.channel, self.rate, self.leaks = channel, recording.rate, leaks or {}
+        self._sources = {number: Track(recording, number, spans) for number in self.leaks}
         self._recording, self._joined = recording, Joined(spans)
         self.length = round(self._joined.length * RATE / self.rate)
         self.is_short = self.length <= SHORT_SECONDS * RATE
@@ -35,11 +47,18 @@ class Track:
         return np.concatenate([np.empty(0, np.float32), *parts])
 
     def read(self, start: int, stop: int) -> Array:
-        """Samples at RATE, as speech is sought in them."""
+        """Samples at RATE, without hum or leaks. Beyond the ends they are 0."""
+        first, last = max(start, 0), min(stop, self.length)
         if self.is_short:
-            return self._prepared_whole[start:stop]
-        samples = self._prepared(self.recorded(start, stop))[: stop - start]
-        return np.pad(samples, (0, stop - start - len(samples)))
+            samples = self._prepared_whole[first:last]
+        else:
+            samples = self._prepared(self.recorded(first, last))[: last - first]
+        if len(samples) < stop - start:
+            samples = np.pad(samples, (first - start, stop - first - len(samples)))
+        for number, taps in self.leaks.items():
+            source = self._sources[number].read(start - TAPS // 2, stop + TAPS // 2)
+            samples = samples - leaked(source, taps)
+        return samples
 
     def seconds(self, spans: Array) -> list[tuple[float, float]]:
         """The spans' times in the recording."""
@@ -67,3 +86,19 @@ class Track:
     def _source(self, start: int, stop: int) -> Array:
         last = self._joined.length if stop == self.length else stop * self.rate // RATE
         return self._joined.between(start * self.rate // RATE, last)
+
+
+def whole_tracks(recording: Recording, channels: list[int]) -> list[Track]:
+    """Of channels that differ, each without what the others leak into it."""
+    whole = np.array([[0, recording.length]])
+    tracks = [Track(recording, channel, whole) for channel in channels]
+    if len(tracks) == 1 or not recording.length:
+        return tracks
+    parts = Joined(np.array([[0, tracks[0].length]])).split(LEAK_SPAN_SECONDS * RATE)
+    spans = np.vstack(parts[:: -(-len(parts) // LEAK_SPANS)])
+    samples = {track.channel: read_spans(track.read, spans) for track in tracks}
+    leaks: dict[int, dict[int, Array]] = {channel: {} for channel in channels}
+    for own, other in permutations(channels, 2):
+        if (taps := leak_filter(samples[own], samples[other])) is not None:
+            leaks[own][other] = taps
+    return [Track(recording, channel, whole, leaks[channel]) for channel in channels]

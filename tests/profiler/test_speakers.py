@@ -83,9 +83,11 @@ def test_a_faint_talker_in_the_pauses_is_left_out(base, alone, decibels):
     assert same(profile, alone[0])
 
 
-@pytest.mark.parametrize("decibels", [12, 20, 35, 50])
-def test_microphones_that_hear_each_other_give_the_clean_rows(base, alone, decibels):
-    own = np.column_stack([LEFT, RIGHT])
+@pytest.mark.parametrize(
+    ("pair", "decibels"), [((LEFT, RIGHT), 12), ((LEFT, RIGHT), 50), ((MAN, WOMAN), 20)]
+)
+def test_microphones_that_hear_each_other_give_the_clean_rows(base, alone, pair, decibels):
+    own = np.column_stack(pair)
     rows = base.predict_each(own + down(decibels) * np.roll(own[:, ::-1], 50, axis=0), RATE)
     assert [row.id for row in rows] == ["samples#ch0", "samples#ch1"]
     assert all(map(same, rows, alone))
