@@ -27,7 +27,7 @@ def leak_filter(own: Array, other: Array) -> Array | None:
         return None
     weighted = windows[:, used] / np.sqrt(own_power[used, None]) * np.hanning(TAPS)
     heard, source = np.fft.rfft(weighted)
-    cross, power = np.vecdot(source, heard, axis=0), np.vecdot(source, source, axis=0).real
+    cross, power = np.vecdot(source.T, heard.T), np.vecdot(source.T, source.T).real
     response = cross / (power + 1e-9 * power.mean())
     if np.vdot(response, cross).real < LEAST_COHERENCE * np.vdot(heard, heard).real:
         return None

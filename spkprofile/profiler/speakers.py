@@ -98,7 +98,7 @@ def _found_speakers(
     front_end: FrontEnd, channel: Channel, name: str, speakers: int | None, is_mono: bool
 ) -> list[Voice]:
     track, own = channel.track, channel.own_speech()
-    labels = diarise(track.read, spans_of(own, track.length), speakers)
+    labels = diarise(track.scan, spans_of(own, track.length), speakers)
     if not labels.any():
         return [_measure(front_end, name, track, channel.crosstalk, is_mono)]
     voices = []

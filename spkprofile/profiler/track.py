@@ -47,18 +47,16 @@ class Track:
         return np.concatenate([np.empty(0, np.float32), *parts])
 
     def read(self, start: int, stop: int) -> Array:
-        """Samples at RATE, without hum or leaks. Beyond the ends they are 0."""
-        first, last = max(start, 0), min(stop, self.length)
-        if self.is_short:
-            samples = self._prepared_whole[first:last]
-        else:
-            samples = self._prepared(self.recorded(first, last))[: last - first]
-        if len(samples) < stop - start:
-            samples = np.pad(samples, (first - start, stop - first - len(samples)))
+        """Samples at RATE, without hum or leaks."""
+        samples = self._with_leaks(start, stop)
         for number, taps in self.leaks.items():
             source = self._sources[number].read(start - TAPS // 2, stop + TAPS // 2)
             samples = samples - leaked(source, taps)
         return samples
+
+    def scan(self, start: int, stop: int) -> Array:
+        """As `read`, for a pass over all of it. Cancelling a long track's leaks would be slow."""
+        return (self.read if self.is_short else self._with_leaks)(start, stop)
 
     def seconds(self, spans: Array) -> list[tuple[float, float]]:
         """The spans' times in the recording."""
@@ -73,12 +71,23 @@ class Track:
     def activity(self) -> Activity:
         size = BLOCK_SECONDS * RATE
         starts = range(0, self.length, size)
-        blocks = (self.read(start, min(start + size, self.length)) for start in starts)
+        blocks = (self.scan(start, min(start + size, self.length)) for start in starts)
         return Activity.joined([Activity.of(block) for block in blocks])
 
     @cached_property
     def _prepared_whole(self) -> Array:
         return self._prepared(self.whole)
+
+    def _with_leaks(self, start: int, stop: int) -> Array:
+        """Beyond the ends it is 0."""
+        first, last = max(start, 0), min(stop, self.length)
+        if self.is_short:
+            samples = self._prepared_whole[first:last]
+        else:
+            samples = self._prepared(self.recorded(first, last))[: last - first]
+        if len(samples) < stop - start:
+            samples = np.pad(samples, (first - start, stop - first - len(samples)))
+        return samples
 
     def _prepared(self, samples: Array) -> Array:
         return without_hum(resample(samples, self.rate, RATE), RATE)
