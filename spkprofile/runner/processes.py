@@ -86,4 +86,12 @@ def _run_task(number: int) -> Any:
 
 def exit_on_sigterm() -> None:
     """Unwind on SIGTERM as on Ctrl-C, so that jobs are cancelled and staging is cleared."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    def unwind(number: int, _: object) -> None:
+        # Ctrl-C also ends the parent, whose SIGTERM must not cut the cleaning up short.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, unwind)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, unwind)

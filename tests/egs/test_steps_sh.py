@@ -1,6 +1,7 @@
 """A step forked from the waiting Python behaves as one that bash starts."""
 
 import os
+import signal
 
 import pytest
 from references import ROOT, call
@@ -18,6 +19,10 @@ def main():
         assert any(os.path.realpath(f"/dev/fd/{n}").endswith(".lock") for n in range(99))
     if "imports" in sys.argv:
         Runner().call(lambda: 0, Path("log/x.log"), Needs(modules=("slow",)))
+    if "signal" in sys.argv:
+        shell, number = map(int, sys.argv[2:])
+        send = os.killpg if number == signal.SIGINT else os.kill
+        Runner().call(lambda: send(shell, number) or signal.pause(), Path("log/x.log"))
     if "fail" in sys.argv:
         raise UserError("it failed.")
     if "die" in sys.argv:
@@ -71,3 +76,10 @@ def test_a_slow_module_is_imported_once_for_all_steps(recipe, tmp_path):
     done = recipe("steps/say.py imports\nsteps/say.py imports\n", env=environment)
     assert (tmp_path / "imported").read_text() == "x"
     assert done.stdout.count("imports") == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_the_step_and_its_jobs(recipe, number):
+    # Any process left running would hold the pipes open, and the call would time out.
+    body = f"steps/say.py signal $$ {number:d}\n"
+    recipe(body, ok=False, start_new_session=True, timeout=120)
