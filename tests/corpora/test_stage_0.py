@@ -80,7 +80,7 @@ def test_cross_validation_with_a_folder_and_its_sheet_as_a_further_set(tmp_path)
     assert (data / "sets").read_text().split() == ["train", "more"]
     assert read_table(data / "train/spk2fold") == {"a": "0", "b": "0", "c": "1", "d": "1"}
     assert DataDir(data / "more").ranges("age") == {"z": (20, 30)}
-    understood = said[said.index("a.csv has 4 rows: speaker from 'Code'") :]
+    understood = said[said.index("a.csv has 4 rows: site from 'site', speaker") :]
     assert "each by the start of its name" in understood
     assert "(least, median, greatest): f 20, 30, 50; m 40, 40, 40." in understood
 
