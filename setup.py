@@ -57,7 +57,7 @@ setup(
         ]
     },
     install_requires=[
-        "av>=14",
+        "av>=19",
         "charset-normalizer>=3.3",
         "cloudpickle>=3",
         "filelock>=3.13",
@@ -69,7 +69,6 @@ setup(
         "onnx>=1.17",
         "onnxruntime>=1.20",
         "openpyxl>=3.1",
-        "praatio>=6",
         "safetensors>=0.4.3",
         "scikit-learn>=1.5",
         "scipy>=1.13",

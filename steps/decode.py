@@ -3,7 +3,7 @@
 
   steps/decode.py exp/model data/new exp/new
 
-MODEL is base, large or a folder. OUT gets utt2* and spk2* for each target, for its interval
+MODEL is base, medium, large or a folder. OUT gets utt2* and spk2* for each target, for its interval
 (<target>_lo, <target>_hi) and for sex, and the reason for any gap in utt2note and spk2note.
 Sex is taken from spk2gender, and otherwise estimated.
 """
@@ -26,7 +26,7 @@ READ_TABLES = ("utt2spk", "spk2gender", "wav.scp", "segments", "feats.scp", "vad
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("model", help="base, large, or a folder such as exp/model")
+    parser.add_argument("model", help="base, medium, large, or a folder such as exp/model")
     parser.add_argument("data", help="a data directory")
     parser.add_argument("out", type=Path, help="the folder to write the tables in")
     add_directory_options(parser)

@@ -18,7 +18,7 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.models.network_options import JointNetOptions
 from spkprofile.runner.fingerprints import Step
 from spkprofile.settings import read_settings
-from spkprofile.systems.driver import Driver, Inputs, cohort_batches
+from spkprofile.systems.driver import Driver, Inputs, sex_group_batches
 from spkprofile.systems.joint import WINDOWED, Joint, Start
 
 
@@ -55,7 +55,7 @@ def main() -> None:
         args.posterior_net / "final.safetensors",
         args.svr / "model",
         args.ubm / train.name / "stats.scp",
-        lambda: cohort_batches(train, frames.read(train), args.targets),
+        lambda: sex_group_batches(train, frames.read(train), args.targets),
     )
     Driver(
         Joint(settings(args, JointNetOptions()), args.seed, start),

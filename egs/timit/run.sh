@@ -32,7 +32,7 @@ if stage 1 "MFCCs and voice activity"; then
   mfcc=("${jobs[@]}" --config "$(conf mfcc)" --vad-config "$(conf vad)" --like data/train)
   steps/make_mfcc.py "${mfcc[@]}" data/train "${tests[@]}"
   # Each sex has its own models, so speakers of unknown sex are settled first.
-  steps/assign_cohorts.py "${jobs[@]}" data/train "${tests[@]}"
+  steps/assign_sex_groups.py "${jobs[@]}" data/train "${tests[@]}"
   # Harder copies of the scored set are just more data directories, which every system decodes.
   steps/shorten_data.py --config "$(conf shorten)" "$scored"
   if [[ $robustness ]]; then
@@ -136,8 +136,10 @@ if stage 11 "Combine, calibrate and export" voice && [[ -f data/train_augmented/
   # What the papers' features normalise away: pitch, voice quality and the long-term spectrum.
   steps/make_voice.py "${jobs[@]}" --seed "$seed" --config "$(conf supervector)" \
     "${left_out[@]/#/--without=}" exp/voice data/train_augmented "${tests[@]}"
+  of_sex=()
+  if [[ $encoder ]] && wanted encoder; then of_sex=(--sex-from encoder); fi
   steps/run_voice.py "${system[@]}" --config "$(conf voice)" "${left_out[@]/#/--without=}" \
-    exp/voice exp data/train_augmented "${tests[@]}"
+    "${of_sex[@]}" exp/voice exp data/train_augmented "${tests[@]}"
   if wanted kernel; then
     steps/run_kernel.py "${system[@]}" --config "$(conf kernel)" \
       --sources "voice supervector${encoder:+ encoder}" exp/kernel data/train_augmented "${tests[@]}"

@@ -47,7 +47,7 @@ def assessments(
     @cache
     def no_audio(target: str, sex: str) -> float:
         means = next(part.means for part in model.parts if target in part.targets)
-        known = {cohort: each[target] for cohort, each in means.items() if target in each}
+        known = {sex_group: each[target] for sex_group, each in means.items() if target in each}
         return known.get(sex, float(np.mean(list(known.values()))))
 
     for target in model.targets:

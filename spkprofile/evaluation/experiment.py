@@ -105,7 +105,7 @@ class Experiment:
         return [each for each in SYSTEMS if each in found] + sorted(found - {*SYSTEMS})
 
     def models(self, system: str) -> dict[str, Path]:
-        """The system's current model for each cohort."""
+        """The system's current model for each sex group."""
         paths = sorted((self.exp / system / "model").glob("*.safetensors"))
         return {path.stem: path for path in paths if self.is_current(path)}
 

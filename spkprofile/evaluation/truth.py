@@ -74,7 +74,7 @@ class Truth:
         return float(((low <= estimates) & (estimates <= high))[ranged].mean())
 
     @property
-    def cohorts(self) -> list[str]:
+    def sex_groups(self) -> list[str]:
         """The sexes to report apart: just `all`, unless everyone's is known."""
         if self.sex_source == "none":
             return [EVERYONE]

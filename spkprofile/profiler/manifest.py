@@ -15,7 +15,7 @@ from spkprofile.profiler import version_1
 from spkprofile.systems.base import Kind
 
 FORMAT_VERSION = 2
-DEFAULT_MODEL = "base"
+DEFAULT_MODEL = "medium"
 ADAPTED_ERRORS = "adapted_errors"  # a folder like ERRORS, of the speakers that `adapt` was given
 MANIFEST, CARD, FRONT_END = "model.json", "README.md", "front_end"
 SHIPPED = Path(__file__).parent.parent / "pretrained"

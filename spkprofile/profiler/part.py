@@ -80,7 +80,7 @@ class Part:
         served_by = np.where(np.isin(batch.sexes, list(models)), batch.sexes, EVERYONE)
         for sex, model in models.items():
             if len(rows := np.flatnonzero(measured & (served_by == sex))):
-                own = replace(batch[rows], cohort=sex)
+                own = replace(batch[rows], sex_group=sex)
                 found = model.predict(own)
                 together = found.by_speaker(own)[own.speaker_index] if model.pools else found.utt
                 novelty = found.extras[NOVELTY].utt if NOVELTY in found.extras else 0 * found.utt

@@ -29,15 +29,17 @@ class Batch:
     speakers: Array  # (N,) ids
     inputs: Mapping[str, Array]
     labels: Mapping[str, Array] = field(default_factory=dict)  # (N,) a target; NaN if unknown
-    cohort: str = EVERYONE  # the sex group whose model it is for
+    sex_group: str = EVERYONE  # the sex group whose model it is for
     origins: Origins = field(default_factory=Origins)
     facts: Mapping[str, Facts] = field(default_factory=dict)  # if the driver was given them
 
     @classmethod
-    def of(cls, inputs: Sequence[Array], cohort: str = EVERYONE) -> "Batch":
+    def of(cls, inputs: Sequence[Array], sex_group: str = EVERYONE) -> "Batch":
         """One speaker's unlabelled utterances, in memory."""
         named = {str(number): array for number, array in enumerate(inputs)}
-        return cls(np.array(list(named)), np.full(len(named), "speaker"), named, cohort=cohort)
+        return cls(
+            np.array(list(named)), np.full(len(named), "speaker"), named, sex_group=sex_group
+        )
 
     def __len__(self) -> int:
         return len(self.utts)
@@ -72,7 +74,7 @@ class Batch:
     @property
     def sexes(self) -> Array:
         """(N,): `m`, `f`, or `all` where it is not known."""
-        return np.array([self.origins.sexes.get(s, self.cohort) for s in self.speakers.tolist()])
+        return np.array([self.origins.sexes.get(s, self.sex_group) for s in self.speakers.tolist()])
 
     @property
     def signs(self) -> Array:

@@ -1,6 +1,6 @@
 """The one driver of all systems. It handles the sexes, the folds, the jobs and the tables.
 
-<out>/model/<cohort>.safetensors    the model for m, f or all
+<out>/model/<sex_group>.safetensors    the model for m, f or all
 <out>/folds/<fold>/model/           the same, without that fold's speakers and with every variant
 <out>/oof/, <out>/<set>/            utt2<target> and spk2<target>; extras as ...2<target>_<extra>
 """
@@ -57,7 +57,7 @@ class Inputs:
 NO_INPUTS = Inputs(lambda data: [], lambda data: dict.fromkeys(data.utt2spk, np.empty(0)))
 
 
-def cohort_batches(
+def sex_group_batches(
     data: DataDir,
     inputs: Mapping[str, Array],
     targets: Sequence[str] = (),
@@ -77,11 +77,11 @@ def cohort_batches(
             np.array([data.utt2spk[utt] for utt in utts]),
             inputs,
             {t: np.array([known.get(utt, np.nan) for utt in utts]) for t, known in labels.items()},
-            cohort,
+            sex_group,
             origins,
             facts or {},
         )
-        for cohort, utts in sorted(members.items())
+        for sex_group, utts in sorted(members.items())
     ]
 
 
@@ -168,7 +168,7 @@ class Driver:
     def _batches(self, data: DataDir, targets: Sequence[str] = ()) -> list[Batch]:
         stored = self.facts.read(data) if self.facts else None
         facts = None if stored is None else {utt: Facts.of(each) for utt, each in stored.items()}
-        return cohort_batches(data, self.inputs.read(data), targets, self.system, facts)
+        return sex_group_batches(data, self.inputs.read(data), targets, self.system, facts)
 
     def _training_step(self, data: DataDir) -> Step:
         files = [
@@ -202,7 +202,7 @@ class Driver:
             _write(out / "oof", _merged(tables for best in chosen for _, tables in best))
 
             def fit(job: tuple[Batch, list[Head]]) -> None:
-                self._fitted(*job).save(out / "model" / f"{job[0].cohort}.safetensors")
+                self._fitted(*job).save(out / "model" / f"{job[0].sex_group}.safetensors")
 
             jobs = [
                 (b, [head for head, _ in best]) for b, best in zip(batches, chosen, strict=True)
@@ -226,18 +226,21 @@ class Driver:
                         _fold_folder(folder, fold) if fold else folder,
                         batch[of_utt == fold],
                     )
-                    if (home / "model" / f"{batch.cohort}.safetensors").exists():
+                    if (home / "model" / f"{batch.sex_group}.safetensors").exists():
                         blocks += [(home, own[rows]) for rows in speaker_blocks(own)]
                     elif not fold:
                         step.note(
-                            f"{data.path}: {len(batch)} utterances of sex {batch.cohort!r} get no"
+                            f"{data.path}: {len(batch)} utterances of sex {batch.sex_group!r} get no"
                             " estimate, since no training speaker of that sex has a label."
                         )
 
             def decode_job(share: Sequence[tuple[Path, Batch]]) -> Tables:
                 models, parts = cache(lambda home: load_models(kind, home, device)), []
                 for home, block in progress(share, len(share), f"{folder} ({data.name})"):
-                    model, chosen = models(home)[block.cohort], models(folder)[block.cohort].heads
+                    model, chosen = (
+                        models(home)[block.sex_group],
+                        models(folder)[block.sex_group].heads,
+                    )
                     columns = _columns(model, block).items()
                     parts += [tables for index, tables in columns if model.heads[index] in chosen]
                 return _merged(parts)
@@ -274,55 +277,58 @@ class Driver:
         logs: Path,
         needs: Needs,
     ) -> list[list[Tables]]:
-        """For each cohort and head, its estimates from models that did not see the speaker."""
+        """For each sex group and head, its estimates from models that did not see the speaker."""
         spk2fold = data.table("spk2fold")
         jobs = []
-        for cohort, batch in enumerate(batches):
+        for sex_group, batch in enumerate(batches):
             if unplaced := sorted(set(batch.speaker_ids.tolist()) - spk2fold.keys()):
                 raise UserError(
                     f"{data / 'spk2fold'} lacks {unplaced[0]}. Stage 0 draws the folds."
                 )
             folds = np.array([spk2fold[speaker] for speaker in batch.speakers.tolist()])
-            jobs += [(cohort, f, batch[folds != f], batch[folds == f]) for f in np.unique(folds)]
+            jobs += [(sex_group, f, batch[folds != f], batch[folds == f]) for f in np.unique(folds)]
 
         def run_fold(job: tuple[int, str, Batch, Batch]) -> dict[int, Tables]:
-            cohort, fold, rest, held_out = job
-            usable = {i: h for i, h in enumerate(heads[cohort]) if _has_labels(rest, h.target)}
+            sex_group, fold, rest, held_out = job
+            usable = {i: h for i, h in enumerate(heads[sex_group]) if _has_labels(rest, h.target)}
             if not usable:
                 return {}
             model = self._fitted(rest, list(usable.values()))
-            model.save(_fold_folder(out, fold) / "model" / f"{rest.cohort}.safetensors")
+            model.save(_fold_folder(out, fold) / "model" / f"{rest.sex_group}.safetensors")
             columns = _columns(model, held_out)
             return {index: columns[column] for column, index in enumerate(usable)}
 
         parts: list[list[list[Tables]]] = [[[] for _ in each] for each in heads]
         results = self.runner.map(run_fold, jobs, logs, needs)
-        for (cohort, *_), columns in zip(jobs, results, strict=True):
+        for (sex_group, *_), columns in zip(jobs, results, strict=True):
             for index, tables in columns.items():
-                parts[cohort][index].append(tables)
+                parts[sex_group][index].append(tables)
         return [[_merged(folds) for folds in each] for each in parts]
 
     def _choose(
         self, batches: list[Batch], heads: list[list[Head]], oof: list[list[Tables]]
     ) -> list[list[tuple[Head, Tables]]]:
-        """Each cohort's best head for each target, with its out-of-fold tables.
+        """Each sex group's best head for each target, with its out-of-fold tables.
 
-        Cohorts that offer the same variants choose together: one sex alone has too few speakers
+        Sexes that offer the same variants choose together: one sex alone has too few speakers
         to tell neighbouring settings apart. A tie goes to the first.
         """
         losses: dict[tuple[str, int], float] = defaultdict(float)
         offers: dict[tuple[int, str], list[tuple[Head, Tables]]] = defaultdict(list)
-        for cohort, each in enumerate(zip(heads, oof, strict=True)):
+        for sex_group, each in enumerate(zip(heads, oof, strict=True)):
             for head, tables in zip(*each, strict=True):
-                offers[cohort, head.target].append((head, tables))
+                offers[sex_group, head.target].append((head, tables))
         menus = {key: repr([head for head, _ in offer]) for key, offer in offers.items()}
-        for (cohort, target), offer in offers.items():
+        for (sex_group, target), offer in offers.items():
             for place, (head, tables) in enumerate(offer):
-                loss = _losses(tables, batches[cohort], target, self.system.judged_by)
-                losses[menus[cohort, target], place] += float(loss.sum())
+                loss = _losses(tables, batches[sex_group], target, self.system.judged_by)
+                losses[menus[sex_group, target], place] += float(loss.sum())
                 if tables:
                     log.debug(
-                        "%s, %s, %s: %.3f out of fold", batches[cohort].cohort, *head, loss.mean()
+                        "%s, %s, %s: %.3f out of fold",
+                        batches[sex_group].sex_group,
+                        *head,
+                        loss.mean(),
                     )
         chosen: list[list[tuple[Head, Tables]]] = [[] for _ in batches]
         for key, offer in offers.items():

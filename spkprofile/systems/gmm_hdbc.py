@@ -127,7 +127,7 @@ class GmmHdbc(System):
         if centroids := self._centroids(batch, target):
             if (filled := len(centroid_classes(values, centroids)[1])) < len(centroids):
                 log.warning(
-                    f"{target}, sex {batch.cohort}: only {filled} of the {len(centroids)} centroids"
+                    f"{target}, sex {batch.sex_group}: only {filled} of the {len(centroids)} centroids"
                     " have a training speaker, so the other classes are left out."
                 )
             return [0]
@@ -135,17 +135,17 @@ class GmmHdbc(System):
             return [n for n in counts if len(values) // n >= SMALLEST_CLASS] or [min(counts)]
         if (size := feasible_size(values, asked)) < asked:
             log.warning(
-                f"{target}, sex {batch.cohort}: {len(values)} speakers are too few for"
+                f"{target}, sex {batch.sex_group}: {len(values)} speakers are too few for"
                 f" {LEAST_CLASSES} classes of {asked}, so a class has at least {size}."
             )
         return [0]
 
     def _asked(self, batch: Batch) -> int:
-        return self.options.least_women if batch.cohort == "f" else self.options.least_men
+        return self.options.least_women if batch.sex_group == "f" else self.options.least_men
 
     def _centroids(self, batch: Batch, target: str) -> tuple[float, ...]:
         by_sex = {"m": self.options.centroids_men, "f": self.options.centroids_women}
-        return by_sex.get(batch.cohort, ()) if target == self.options.centroids_of else ()
+        return by_sex.get(batch.sex_group, ()) if target == self.options.centroids_of else ()
 
     def _classes(self, batch: Batch, head: Head) -> tuple[Array, Array]:
         """Their limits, and the estimate that each gives."""

@@ -61,7 +61,7 @@ class Joint(System):
 
         stops = stopping_rows(batch, self.options.stop_share)
         utts = batch.utts.tolist()
-        name = f"{batch.cohort}-{zlib.crc32(' '.join(utts).encode())}.pt"
+        name = f"{batch.sex_group}-{zlib.crc32(' '.join(utts).encode())}.pt"
         labels = [self._labels(batch)]
         for other in self._other_sexes(batch):
             # Moved to this sex's mean, so that only what varies within a sex is learnt from them.
@@ -87,7 +87,7 @@ class Joint(System):
 
     def _other_sexes(self, batch: Batch) -> list[Batch]:
         everyone = self.start.sex_groups() if self.start and self.options.shared_epochs else []
-        return [each for each in everyone if each.cohort != batch.cohort]
+        return [each for each in everyone if each.sex_group != batch.sex_group]
 
     def starting_network(self, batch: Batch) -> "JointNet":
         import torch
@@ -118,7 +118,7 @@ class Joint(System):
     def _starting_layer(self, batch: Batch, start: Start) -> Weights:
         # Refitted without the stopping speakers. An SVR that had seen them would start with a
         # falsely low error on them, and training would stop at once.
-        svr = Svr.load(start.svrs / f"{batch.cohort}.safetensors")
+        svr = Svr.load(start.svrs / f"{batch.sex_group}.safetensors")
         chosen = {head.target: head for head in svr.heads}
         svr.fit(
             replace(batch, inputs=ScpTable(start.stats)), [chosen[h.target] for h in self.heads]

@@ -9,8 +9,8 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers, write_table
 from spkprofile.runner.jobs import Runner
 from spkprofile.systems.base import Batch, Head, Mean
-from spkprofile.systems.cohorts import assign_cohorts
 from spkprofile.systems.driver import NO_INPUTS, Driver, Inputs, load_models
+from spkprofile.systems.sex_groups import assign_sex_groups
 from spkprofile.systems.svr import Svr, SvrOptions
 
 
@@ -80,9 +80,9 @@ def test_missing_sex_is_estimated_or_everyone_shares_a_model(data):
     write_arrays(data / "feats.scp", features)
     write_arrays(data / "vad.scp", {utt: np.ones(30) for utt in utt2spk})
     write_table(data / "spk2gender", dict(list(sexes.items())[:8]))
-    assert assign_cohorts(DataDir(data), DataDir(data)) == sexes
+    assert assign_sex_groups(DataDir(data), DataDir(data)) == sexes
     write_table(data / "spk2gender", dict(list(sexes.items())[:2]))
-    assert assign_cohorts(DataDir(data), DataDir(data)) == dict.fromkeys(sexes, "all")
+    assert assign_sex_groups(DataDir(data), DataDir(data)) == dict.fromkeys(sexes, "all")
 
 
 def test_a_batch_is_thinned_evenly_to_a_bounded_number_of_rows():

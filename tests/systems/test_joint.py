@@ -160,7 +160,7 @@ def test_the_other_sex_teaches_in_shared_epochs_but_its_mean_does_not(world):
 
     def trained(shift, settings):
         labels = {target: values + shift for target, values in batch.labels.items()}
-        other_sex = replace(batch, labels=labels, cohort="f")[20:]
+        other_sex = replace(batch, labels=labels, sex_group="f")[20:]
         start = replace(joint.start, sex_groups=lambda: [own, other_sex])
         return Joint(settings, start=start).fit(own, joint.heads).predict(batch).utt
 

@@ -14,9 +14,9 @@ from spkprofile.systems.vowel_ridge import VowelRidge, averaged_ridge
 NAN = np.nan
 
 
-def batch_of(inputs, heights, cohort="m"):
+def batch_of(inputs, heights, sex_group="m"):
     names = np.array([f"s{number:03}" for number in range(len(inputs))])
-    return Batch(names, names, dict(zip(names, inputs, strict=True)), {"h": heights}, cohort)
+    return Batch(names, names, dict(zip(names, inputs, strict=True)), {"h": heights}, sex_group)
 
 
 def reloaded(system, folder):

@@ -84,7 +84,7 @@ def confidence_parts(experiment: Experiment, name: str) -> Iterator[Part]:
         )
         rows: list[Row] = []
         curves = {}
-        for sex in truth.cohorts:
+        for sex in truth.sex_groups:
             if not len(own := np.flatnonzero(truth.rows(sex, sure, ours))):
                 continue
             order = own[np.argsort(sure[own], kind="stable")]

@@ -97,7 +97,7 @@ def _curves(experiment: Experiment, sweep: Sweep, target: str) -> Curves:
     # A copy may hold only a sample of the original.
     shared = set.intersection(*(set(truth.keys.tolist()) for truth in truths.values()))
     kept = {n: np.array([k in shared for k in t.keys.tolist()], bool) for n, t in truths.items()}
-    sexes = next(truths[name][kept[name]].cohorts for name in sweep.sets)
+    sexes = next(truths[name][kept[name]].sex_groups for name in sweep.sets)
 
     curves = {
         system: {

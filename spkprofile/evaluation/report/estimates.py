@@ -62,7 +62,7 @@ def section(experiment: Experiment) -> Iterator[Part]:
 
 
 def _draw(truth: Truth, estimates: Array, label: str, axes: "Axes") -> None:
-    for sex in truth.cohorts:
+    for sex in truth.sex_groups:
         rows = truth.rows(sex, estimates)
         x, y, text, style = truth.values[rows], estimates[rows], SEX_NAMES[sex], BY_SEX[sex]
         if len(np.unique(x)) > 2:

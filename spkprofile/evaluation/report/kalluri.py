@@ -46,7 +46,7 @@ def _main_table(experiment: Experiment, name: str, systems: Sequence[str]) -> Ta
     cells = [
         (target, sex)
         for target in experiment.targets
-        for sex in experiment.truth(name, target, "utt").cohorts
+        for sex in experiment.truth(name, target, "utt").sex_groups
     ]
     columns = [Column(SEX_NAMES[sex], experiment.label(target)) for target, sex in cells]
     rows: list[Row] = []
@@ -77,7 +77,7 @@ def _range_table(experiment: Experiment, name: str, system: str, target: str) ->
     protocol = protocol_of(experiment, name, "utt")
     theirs = protocol.by_range.get(target, {}) if protocol and system == JOINT else {}
     headings = ["train speakers", "utterances", "RMSE", BASELINE, *(["published"] * bool(theirs))]
-    columns = [Column(text, SEX_NAMES[sex]) for sex, text in product(truth.cohorts, headings)]
+    columns = [Column(text, SEX_NAMES[sex]) for sex, text in product(truth.sex_groups, headings)]
     ranges = [
         f"under {edges[0]:g}",
         *(f"{low:g} to {high:g}" for low, high in pairwise(edges)),
@@ -88,7 +88,7 @@ def _range_table(experiment: Experiment, name: str, system: str, target: str) ->
         inside = np.digitize(truth.values, edges) == index
         taught = np.digitize(training.values, edges) == index
         row: list[Cell] = [text]
-        for sex in truth.cohorts:
+        for sex in truth.sex_groups:
             found = score(truth[inside], ours[inside], baseline[inside], sex)
             row.append(int((taught & training.rows(sex)).sum()))
             row += [found.n, found.rmse, found.mean_rmse] if found else [0, None, None]

@@ -49,7 +49,7 @@ def _table(experiment: Experiment, name: str, target: str, level: str) -> Table 
     if not overall:
         return None
     truth = experiment.truth(name, target, level)
-    cells = list(product(dict.fromkeys([*truth.cohorts, EVERYONE]), POWERS))
+    cells = list(product(dict.fromkeys([*truth.sex_groups, EVERYONE]), POWERS))
     partial = any(score.n < score.labelled for score in overall.values())
     columns = [Column("system"), Column(LEVEL_NAMES[level])]
     columns += [Column(metric.upper(), SEX_NAMES[sex]) for sex, metric in cells]

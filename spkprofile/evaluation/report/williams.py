@@ -55,7 +55,7 @@ def _fusion_table(experiment: Experiment, name: str, target: str) -> Part:
     )
     published: list[Row] = []
     if protocol := protocol_of(experiment, name, "spk"):
-        sexes = experiment.truth(name, target, "spk").cohorts
+        sexes = experiment.truth(name, target, "spk").sex_groups
         for method, figures in protocol.figures().items():
             cells = [cell for sex in sexes for cell in (None, figures.get((target, sex)), None)]
             published += [[method, *cells]] if any(cells) else []
@@ -73,8 +73,8 @@ def _by_sex(
     rows = []
     for text, values in estimates.items():
         row: list[Cell] = [text]
-        for sex in truth.cohorts:
+        for sex in truth.sex_groups:
             found = score(truth, values, baseline, sex)
             row += [found.n, found.mae, found.mean_mae] if found else [0, None, None]
         rows.append(row)
-    return [Column(text, SEX_NAMES[sex]) for sex, text in product(truth.cohorts, HEADINGS)], rows
+    return [Column(text, SEX_NAMES[sex]) for sex, text in product(truth.sex_groups, HEADINGS)], rows

@@ -30,7 +30,7 @@ def known_sexes(data: DataDir) -> dict[str, str]:
     return {spk: sex for spk, sex in data.spk2gender.items() if spk in speakers}
 
 
-def assign_cohorts(train: DataDir, data: DataDir) -> dict[str, str]:
+def assign_sex_groups(train: DataDir, data: DataDir) -> dict[str, str]:
     """For each speaker of `data`: the sex given, else one estimated, else `all` for everyone."""
     taught, known = known_sexes(train), known_sexes(data)
     speakers = set(data.utt2spk.values())

@@ -13,7 +13,7 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import write_table
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Runner
-from spkprofile.systems.cohorts import assign_cohorts, known_sexes
+from spkprofile.systems.sex_groups import assign_sex_groups, known_sexes
 
 
 def main() -> None:
@@ -34,8 +34,8 @@ def main() -> None:
         if step.due():
             with step.staging() as out:
                 jobs = Runner() if all_known else runner(args)
-                cohorts = jobs.call(partial(assign_cohorts, train, data), step.log_path)
-                write_table(out / "spk2cohort", cohorts)
+                sex_groups = jobs.call(partial(assign_sex_groups, train, data), step.log_path)
+                write_table(out / "spk2cohort", sex_groups)
 
 
 if __name__ == "__main__":
