@@ -230,8 +230,8 @@ class Driver:
                         blocks += [(home, own[rows]) for rows in speaker_blocks(own)]
                     elif not fold:
                         step.note(
-                            f"{data.path}: {len(batch)} utterances of sex {batch.sex_group!r} get no"
-                            " estimate, since no training speaker of that sex has a label."
+                            f"{data.path}: {len(batch)} utterances of sex {batch.sex_group!r} get"
+                            " no estimate, since no training speaker of that sex has a label."
                         )
 
             def decode_job(share: Sequence[tuple[Path, Batch]]) -> Tables:

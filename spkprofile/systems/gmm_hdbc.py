@@ -127,8 +127,8 @@ class GmmHdbc(System):
         if centroids := self._centroids(batch, target):
             if (filled := len(centroid_classes(values, centroids)[1])) < len(centroids):
                 log.warning(
-                    f"{target}, sex {batch.sex_group}: only {filled} of the {len(centroids)} centroids"
-                    " have a training speaker, so the other classes are left out."
+                    f"{target}, sex {batch.sex_group}: only {filled} of the {len(centroids)}"
+                    " centroids have a training speaker, so the other classes are left out."
                 )
             return [0]
         if not (asked := self._asked(batch)):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from references import ROOT, SMALL_DEMO, call, need, scores
+from references import ROOT, SMALL_DEMO, call, need, rows_of, scores
 
 pytestmark = pytest.mark.slow
 
@@ -78,10 +78,9 @@ def test_an_installed_package_writes_a_recipe_that_runs(tmp_path, source):
     call("my recipe/run.sh", "--speakers=24", "--utterances=2", cwd=tmp_path, env=clean)
     assert scores(tmp_path / "my recipe")["test", "dnn_var_pred", "age", "all", "utt"] > 0
     recording = next(tmp_path.glob("my recipe/data/**/*.wav"))
-    assert (
-        "age_lo"
-        in call(tmp_path / "env/bin/spkprofile", "predict", recording, cwd="/", env=clean).stdout
-    )
+    for model in ("base", "medium", "large"):
+        predict = tmp_path / "env/bin/spkprofile", "predict", "--model", model, recording
+        assert float(rows_of(call(*predict, cwd="/", env=clean).stdout)[0]["age"]) > 0
 
 
 def start(work):
