@@ -28,7 +28,7 @@ class EmbeddingTraining:
     width: int = 160
     pooled_width: int = 384
     size: int = 96
-    steps: int = 1000
+    steps: int = 3000
     learning_rate: float = 0.005
     weight_decay: float = 0.1
     margin: float = 0.15  # of the additive-margin softmax
