@@ -16,7 +16,7 @@ WINDOW_STEPS, MOST_WINDOWS = 8, 1000  # that are clustered
 MOST_VOICES, SECONDS_A_CLUSTER = 10, 5.0  # to start from
 LEAST_SECONDS, LEAST_SHARE = 3.0, 0.02  # of the speech, for a voice that is not known to be there
 CHANGE_COST = 1.0  # in steps' cosines
-SAME_COSINE, SHORT_VOICE_SECONDS = 0.65, 1.0
+SAME_COSINE, SHORT_VOICE_SECONDS = 0.62, 1.0
 
 
 def diarise(read: Reader, spans: Array, speakers: int | None = None) -> Array:
