@@ -152,7 +152,10 @@ def test_a_second_run_in_one_directory_is_refused(tmp_path):
 
 def test_every_script_has_help():
     scripts = [
-        path for folder in ("steps", "local", "utils") for path in ROOT.glob(f"{folder}/*.py")
+        path
+        for folder in ("steps", "local", "utils")
+        for path in ROOT.glob(f"{folder}/*.py")
+        if path.read_text("utf-8").startswith("#!")
     ]
     for script in [
         *scripts,

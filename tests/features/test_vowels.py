@@ -30,7 +30,7 @@ from spkprofile.models.weights import save_weights
 
 
 def measured(samples):
-    return measure_vowels(samples, low_band(samples, 16000))
+    return measure_vowels(spotter.shipped_spotter(), samples, low_band(samples, 16000))
 
 
 def babble(seed, seconds=3):

@@ -147,7 +147,9 @@ def test_members_on_mfccs_give_a_very_quiet_copy_the_same_estimate(demo_run):
     assert [quiet[t] for t in TABLES] == pytest.approx([usual[t] for t in TABLES], abs=0.3)
 
 
-def test_evaluate_reads_sex_in_any_spelling_and_refuses_labels_in_another_unit(tmp_path):
+def test_evaluate_reads_sex_in_any_spelling_and_heights_in_metres_and_refuses_impossible_ones(
+    tmp_path,
+):
     soundfile.write(tmp_path / "a.wav", talk(), 16000)
     tables = {"wav.scp": tmp_path / "a.wav", "utt2spk": "a", "spk2height": 170}
     for name, value in tables.items():
@@ -158,4 +160,6 @@ def test_evaluate_reads_sex_in_any_spelling_and_refuses_labels_in_another_unit(t
         printed.append(spkprofile("evaluate", "--model=base", tmp_path).stdout)
     assert printed[0] == printed[1] and len(rows_of(printed[0])) == 2
     (tmp_path / "spk2height").write_text("a 1.7\n")
+    assert spkprofile("evaluate", "--model=base", tmp_path).stdout == printed[0]
+    (tmp_path / "spk2height").write_text("a 999\n")
     assert "outside 50-250 cm" in spkprofile("evaluate", "--model=base", tmp_path, ok=False).stderr
