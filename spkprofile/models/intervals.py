@@ -49,7 +49,7 @@ def fit_intervals(
     tail = leaning >= np.quantile(leaning, 1 - TAIL, weights=weights, method="inverted_cdf")
     for lean in np.sign(skew) * np.array(LEANS if abs(skew) > LEAST_SKEW else LEANS[:1]):
         scales = _group_scales(evidence, scores, 0.5 + np.array([lean, -lean]), conditions)
-        covered = (scores <= scales[:, _groups(evidence)]).all(axis=0)
+        covered = np.logical_and(*(scores <= scales[:, _groups(evidence)]))
         parts = _large_corpora(evidence, tail & ~evidence.are_copies, TAIL * GROUP_PEOPLE)
         if all(np.average(covered[own], weights=weights[own]) >= LEAST_IN_TAIL for own in parts):
             break
