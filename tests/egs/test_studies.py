@@ -98,21 +98,26 @@ def test_a_first_release_directory_keeps_the_defaults_that_it_was_made_with(tmp_
 
 @pytest.mark.slow
 def test_a_work_directory_of_the_first_release_opens_and_runs(tmp_path, monkeypatch):
-    old, work = tmp_path / "old", tmp_path / "work"
+    checkout, work = tmp_path / "checkout", tmp_path / "work"
     archive = ["git", "-C", ROOT, "archive", "-o", tmp_path / "old.tar", FIRST_RELEASE]
     if need("git") and subprocess.run(archive, capture_output=True).returncode:
         missing("the first release's commit")
-    shutil.unpack_archive(tmp_path / "old.tar", old)
-    (old / "setup.py").unlink()  # or it would install itself
+    shutil.unpack_archive(tmp_path / "old.tar", checkout)
+    (checkout / "setup.py").unlink()  # or it would install itself
     (work / "conf").mkdir(parents=True)
     (work / "conf/mfcc.conf").write_text("--low-freq=40\n")
-    with monkeypatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(old))
-        call(old / "egs/demo/run.sh", "--work", work, *TINY)
+    (work / "conf/shorten.conf").write_text("--most-utts=3000\n")  # today's demo asks for fewer
+    monkeypatch.setenv("PYTHONPATH", str(checkout))
+    demo = [checkout / "egs/demo/run.sh", "--work", work]
+    call(*demo, *TINY)
     before = scores(work)
 
-    assert steps_done(call(DEMO, "--work", work, "--stage=4", "--stop-stage=4"))
-    redone = {step.split()[0] for step in steps_done(call(DEMO, "--work", work))}
+    shutil.rmtree(checkout)  # and upgrade it in place, as `git pull` does
+    for name in call("git", "-C", ROOT, "ls-files", ":!setup.py").stdout.splitlines():
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, checkout / name, follow_symlinks=False)
+    assert steps_done(call(*demo, "--stage=4", "--stop-stage=4"))
+    redone = {step.split()[0] for step in steps_done(call(*demo))}
     assert not redone & {"data", "data/test_1s", "exp/ubm", "exp/ubm/train"}
     assert "--num-ceps=20" in (work / "data/train/mfcc.conf").read_text()
     after = scores(work)
