@@ -11,18 +11,38 @@ from pathlib import Path
 import numpy as np
 
 from spkprofile.arrays import Array
+from spkprofile.corpora.split import USUAL_FOLDS
 from spkprofile.errors import UserError
 from spkprofile.evaluation.bootstrap import POWERS, Difference
 from spkprofile.evaluation.experiment import Experiment
-from spkprofile.evaluation.report.parts import LEVEL_NAMES, Cell, Column, Row, Table
-from spkprofile.evaluation.report.provenance import current_records, named_settings
+from spkprofile.evaluation.report.parts import LEVEL_NAMES, Cell, Column, Row, Table, set_name
+from spkprofile.evaluation.report.provenance import current_records, flattened
 from spkprofile.evaluation.scores import BASELINE, Score, compare
 from spkprofile.evaluation.truth import Truth
+from spkprofile.runner.fingerprints import Record
 from spkprofile.runner.options import SAVED, read_json
 from spkprofile.settings import format_value
 
 SEED = "seed"
 NAMED_FILES = ("ubm", "encoder", "embeddings", "noise")  # options that no step keeps as a setting
+# Stage 0 records these only when they are given.
+UNLESS_GIVEN = {
+    "prepare.cross-validate": "false",
+    "prepare.folds": str(USUAL_FOLDS.folds),
+    "prepare.group-by": "none",
+}
+IN_EVERY_SYSTEM = ("train", "extractor")  # steps that their folder tells apart
+
+
+def named_settings(step: Record) -> Iterator[tuple[str, str]]:
+    """As `ubm.num-gauss`. A step that runs on each set gives the same names for all."""
+    own = step.home.name if step.name in IN_EVERY_SYSTEM else step.name.rpartition(".")[2]
+    for (*outer, name), value in flattened(step.settings):
+        group = outer[-1] if outer and outer[-1] != "options" else own
+        if name in (SEED, "version") and not outer:
+            yield name, value
+        elif name != "home" and "targets" not in (name, group):
+            yield f"{group}.{name.replace('_', '-')}", value
 
 
 class Run:
@@ -44,9 +64,11 @@ class Run:
         seeds = found.pop(SEED, {"0"})  # a step that draws nothing keeps the default
         saved = read_json(self.work / SAVED)
         return (
-            {name: " / ".join(sorted(values)) for name, values in found.items()}
+            UNLESS_GIVEN
+            | {name: " / ".join(sorted(values)) for name, values in found.items()}
             | {name: format_value(saved.get(name, "")) or "none" for name in NAMED_FILES}
-            | {"set": self.set, SEED: max(seeds, key=int)}
+            | {"targets": " ".join(self.experiment.targets), "set": self.set}
+            | {SEED: max(seeds, key=int)}
         )
 
 
@@ -134,21 +156,24 @@ class Study:
                         *_paired(measure, [run], [*scored][:1]),
                     ]
                 )
-        caption = f"{_what(measures[0])} in each run, with 95% intervals. {_ABOUT_GAIN}"
+        caption = f"{self._what(measures[0])} in each run, with 95% intervals. {_ABOUT_GAIN}"
         return Table("runs", caption, columns, rows)
 
     def over_seeds(self, measures: Sequence[Measure]) -> Table:
-        names, metric = (
-            [name for name in self.differing if name != SEED],
-            measures[0].metric.upper(),
-        )
+        names = [name for name in self.differing if name != SEED]
+        metric = measures[0].metric.upper()
         columns = [*map(Column, ("target", "system", *names, "seeds", metric, "sd", BASELINE))]
         rows = [row for measure in measures for row in self._seed_rows(measure, names)]
         caption = (
-            f"{_what(measures[0])}: its mean and standard deviation over runs that differ only in"
-            f" seed. {_ABOUT_GAIN} The test averages over the seeds, and does not resample them."
+            f"{self._what(measures[0])}: its mean and standard deviation over runs that differ"
+            f" only in seed. {_ABOUT_GAIN} The test averages over the seeds, and does not resample"
+            " them."
         )
         return Table("seeds", caption, [*columns, *_PAIRED], rows)
+
+    def _what(self, measure: Measure) -> str:
+        sets = " or ".join(dict.fromkeys(set_name(run.set) for run in self.runs))
+        return f"{measure.metric.upper()} over the {LEVEL_NAMES[measure.level]} of {sets}"
 
     def _seed_rows(self, measure: Measure, names: Sequence[str]) -> Iterator[Row]:
         groups = (
@@ -170,13 +195,9 @@ class Study:
 
 _PAIRED = (Column("gain"), Column("p", decimals=3), Column("verdict"))
 _ABOUT_GAIN = (
-    f"{BASELINE} uses no audio. The gain is over the system's first row, with a 95% interval and a"
-    " two-sided p from a paired bootstrap over speakers."
+    f"The column {BASELINE} uses no audio. The gain is over the first row of the same system, with"
+    " a 95% interval and a two-sided p from a paired bootstrap over speakers."
 )
-
-
-def _what(measure: Measure) -> str:
-    return f"{measure.metric.upper()} over {LEVEL_NAMES[measure.level]}"
 
 
 def _paired(measure: Measure, runs: Sequence[Run], first: Sequence[Run]) -> Row:

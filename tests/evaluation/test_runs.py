@@ -61,6 +61,28 @@ def test_runs_that_differ_only_in_seed_give_a_mean_and_a_spread(runs, tmp_path):
     assert "a_1" in compared(*runs).stdout
 
 
+def record(home, step, **settings):
+    with Step(step, home, [], settings).staging():
+        pass
+
+
+def test_a_setting_that_only_one_run_gives_tells_the_runs_apart(runs):
+    record(runs[0] / "data", "prepare")
+    record(runs[1] / "data", "prepare", folds=3)
+    rows = rows_of(compared(*runs[:2], "--table=seeds", "--format=tsv").stdout)
+    assert [(row["prepare.folds"], row["seeds"]) for row in rows] == [("5", "1"), ("3", "1")]
+
+
+def test_a_setting_has_one_column_and_a_further_system_changes_none(runs):
+    for run, tracker in zip(runs, ("paper", "adaptive"), strict=False):
+        record(run / "exp/mean", "train", targets=["age"])
+        for name in ("train", "test"):
+            record(run / "data" / name, "formants", options={"tracker": tracker})
+    record(runs[1] / "exp/sex", "train", targets=["female"], options={"cost": 1})
+    columns = list(rows_of(compared(*runs[:2], "--format=tsv").stdout)[0])
+    assert columns[3 : columns.index("speakers")] == ["formants.tracker", "seed"]
+
+
 def test_what_cannot_be_compared_is_named(runs, tmp_path):
     assert "only for svr" in compared(*runs, "--systems=svm", ok=False).stderr
     assert "no such directory" in compared(runs[0], tmp_path, ok=False).stderr

@@ -16,11 +16,10 @@ from spkprofile.text import some_of
 
 REPORT_STEP = "report"
 LIBRARIES = (
-    *("numpy", "scipy", "scikit-learn", "torch", "torchaudio", "soundfile", "soxr", "kaldiio"),
-    *("pocketsphinx", "transformers", "matplotlib"),
+    *("numpy", "scipy", "scikit-learn", "torch", "soundfile", "av", "soxr", "kaldiio"),
+    *("onnxruntime", "silero-vad", "pocketsphinx", "transformers", "matplotlib"),
 )
 BOOKKEEPING = ("home", "version")
-OF_THE_RUN = ("seed", "targets", "version")
 
 
 def current_records(experiment: Experiment) -> list[Record]:
@@ -117,7 +116,7 @@ def _times(experiment: Experiment, steps: Sequence[Record]) -> Table:
 def _settings(experiment: Experiment, steps: Sequence[Record]) -> Table:
     places = defaultdict(list)
     for step in steps:
-        pairs = ((path[-1], value) for path, value in _flattened(step.settings))
+        pairs = ((path[-1], value) for path, value in flattened(step.settings))
         if text := " ".join(f"{name}={x}" for name, x in pairs if name not in BOOKKEEPING):
             places[step.name, text].append(_place(experiment, step))
     rows = [[f"{name} in {some_of(where, 1)}", text] for (name, text), where in places.items()]
@@ -125,24 +124,14 @@ def _settings(experiment: Experiment, steps: Sequence[Record]) -> Table:
     return Table("settings", "The settings of every step.", columns, rows, folded=True)
 
 
-def _flattened(settings: Mapping[str, Any], *outer: str) -> Iterator[tuple[tuple[str, ...], str]]:
+def flattened(settings: Mapping[str, Any], *outer: str) -> Iterator[tuple[tuple[str, ...], str]]:
     for name, value in settings.items():
         if isinstance(value, dict):
-            yield from _flattened(value, *outer, name)
+            yield from flattened(value, *outer, name)
         elif isinstance(value, list) and value and isinstance(value[0], dict):
-            yield from (pair for each in value for pair in _flattened(each, *outer, name))
+            yield from (pair for each in value for pair in flattened(each, *outer, name))
         else:
             yield (*outer, name), format_value(value)
-
-
-def named_settings(step: Record) -> Iterator[tuple[str, str]]:
-    """As `ubm.num-gauss`: each after its own group of settings, or else the step's folder."""
-    for (*outer, name), value in _flattened(step.settings):
-        group = outer[-1] if outer and outer[-1] != "options" else step.home.name
-        if name in OF_THE_RUN and not outer:
-            yield name, value
-        elif name != "home" and group != "targets":
-            yield f"{group}.{name.replace('_', '-')}", value
 
 
 def _versions(steps: Sequence[Record]) -> Table:
