@@ -10,7 +10,16 @@ from spkprofile.arrays import Array
 from spkprofile.evaluation.bootstrap import mean_interval
 from spkprofile.evaluation.experiment import TRAIN, Experiment
 from spkprofile.evaluation.report.figures import BY_SEX, GREY, REFERENCE
-from spkprofile.evaluation.report.parts import SEX_NAMES, Column, Figure, Part, Row, Table, absent
+from spkprofile.evaluation.report.parts import (
+    SEX_NAMES,
+    Column,
+    Figure,
+    Part,
+    Row,
+    Table,
+    absent,
+    set_name,
+)
 from spkprofile.evaluation.report.published import NEAR_ENOUGH
 from spkprofile.evaluation.scores import BASELINE
 from spkprofile.evaluation.truth import SEXES
@@ -61,7 +70,7 @@ def _draw_classes(classes: Mapping[str, tuple[Array, ...]], label: str, *panels:
         top = max(counts.max(), 1)
         axes.stairs(counts, bins, fill=True, color=BY_SEX[sex]["color"])
         axes.vlines(edges, 0, 1.25 * top, label="class boundary", **REFERENCE)
-        axes.plot(centres, np.full(len(centres), 1.15 * top), "kv", ms=3, label="class mean")
+        axes.plot(centres, np.full(len(centres), 1.15 * top), "kv", ms=3, label="class centroid")
         axes.set(ylabel=f"{SEX_NAMES[sex]} (count)")
         axes.locator_params("y", integer=True, nbins=4)
     panels[-1].set_xlabel(label)
@@ -95,8 +104,8 @@ def confidence_parts(experiment: Experiment, name: str) -> Iterator[Part]:
                 rows.append([SEX_NAMES[sex], dropped, sure[kept[0]], len(kept), *shares])
         limit = f"{within:g} {experiment.unit(target)}".strip()
         caption = (
-            f"After Fig. 4: the share of the speakers of {name} whose class is within {limit} of"
-            f" their {target}, as the least confident are dropped."
+            f"After Fig. 4: the share of the speakers of {set_name(name)} whose class is within"
+            f" {limit} of their {target}, as the least confident are dropped."
         )
         yield Figure(f"williams_fig_4_{target}", caption, partial(_draw_confidence, curves, limit))
         tables.append(Table(f"williams_fig_4_{target}", caption, COLUMNS, rows, folded=True))

@@ -21,6 +21,7 @@ from spkprofile.evaluation.report.parts import (
     Row,
     Table,
     absent,
+    set_name,
 )
 from spkprofile.evaluation.scores import BASELINE
 from spkprofile.evaluation.truth import LEVELS, Truth
@@ -47,15 +48,17 @@ def section(experiment: Experiment) -> Iterator[Part]:
         truth, label = experiment.truth(name, target, "spk"), experiment.label(target)
         ours, baseline = (experiment.estimates(name, s, target, "spk") for s in (system, BASELINE))
         caption = (
-            f"The {target} that {system} gives each speaker of {name}. A slope under 1 is the pull"
-            " toward the mean: low values are overestimated, and high ones underestimated."
+            f"The {target} that {system} gives each speaker of {set_name(name)}. A slope under 1"
+            " is the pull toward the mean: low values are overestimated, and high ones"
+            " underestimated."
         )
         yield Figure(f"estimates_{target}", caption, partial(_draw, truth, ours, label))
         for row in np.argsort(-np.abs(ours - truth.values), kind="stable")[:WORST_SHOWN]:
             values = truth.values[row], ours[row], baseline[row]
             worst += [] if np.isnan(ours[row]) else [[label, system, str(truth.keys[row]), *values]]
     if worst:
-        caption = f"The speakers of {name} with the largest errors. A wrong label often shows here."
+        caption = f"The speakers of {set_name(name)} with the largest errors."
+        caption += " A wrong label often shows here."
         columns = map(Column, ("target", "system", "speaker", "truth", "estimate", BASELINE))
         yield Table("largest_errors", caption, list(columns), worst, folded=True)
     yield _coverage(experiment)

@@ -8,7 +8,16 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.evaluation.experiment import TRAIN, Experiment
 from spkprofile.evaluation.report.conditions import duration
-from spkprofile.evaluation.report.parts import SEX_NAMES, Cell, Column, Part, Row, Table, absent
+from spkprofile.evaluation.report.parts import (
+    SEX_NAMES,
+    Cell,
+    Column,
+    Part,
+    Row,
+    Table,
+    absent,
+    set_name,
+)
 from spkprofile.evaluation.report.published import RANGE_EDGES, protocol_of
 from spkprofile.evaluation.scores import BASELINE, score
 
@@ -56,7 +65,9 @@ def _main_table(experiment: Experiment, name: str, systems: Sequence[str]) -> Ta
     protocol = protocol_of(experiment, name, "utt")
     figures = protocol.figures("Kalluri et al. 2019") if protocol else {}
     published = [(method, *map(values.get, cells)) for method, values in figures.items()]
-    caption = f"After Tables 1 and 2: RMSE over the utterances of {name}, with 95% intervals."
+    caption = (
+        f"After Tables 1 and 2: RMSE over the utterances of {set_name(name)}, with 95% intervals."
+    )
     return Table("kalluri_tables_1_2", caption, [Column("system"), *columns], rows, published)
 
 
@@ -95,8 +106,8 @@ def _range_table(experiment: Experiment, name: str, system: str, target: str) ->
             row += [theirs[sex][index]] if theirs else []
         rows.append(row)
     caption = (
-        f"After Table 3: the RMSE of {system} over the utterances of {name}, by true {target}."
-        " A range includes its lower end."
+        f"After Table 3: the RMSE of {system} over the utterances of {set_name(name)}, by true"
+        f" {target}. A range includes its lower end."
     )
     if theirs:
         caption += " The columns marked published are Kalluri et al.'s, not measured here."

@@ -6,7 +6,16 @@ from itertools import product
 from spkprofile.arrays import Array
 from spkprofile.evaluation.experiment import Experiment
 from spkprofile.evaluation.report.classes import CLASSES, class_figures, confidence_parts
-from spkprofile.evaluation.report.parts import SEX_NAMES, Cell, Column, Part, Row, Table, absent
+from spkprofile.evaluation.report.parts import (
+    SEX_NAMES,
+    Cell,
+    Column,
+    Part,
+    Row,
+    Table,
+    absent,
+    set_name,
+)
 from spkprofile.evaluation.report.published import protocol_of
 from spkprofile.evaluation.report.tracks import track_figure
 from spkprofile.evaluation.scores import BASELINE, score
@@ -34,8 +43,9 @@ def _vowel_table(experiment: Experiment, name: str, target: str) -> Part:
     extras = {vowel: vowel.lower() for vowel in PAPER_VOWELS} | {"all four": ""}
     estimates = {k: experiment.estimates(name, MFTR, target, "spk", x) for k, x in extras.items()}
     caption = (
-        f"After Table 1: MFTR's MAE in {experiment.label(target)} over the speakers of {name}, from"
-        f" each vowel alone and from all four, beside {BASELINE}'s on the same speakers."
+        f"After Table 1: MFTR's MAE in {experiment.label(target)} over the speakers of"
+        f" {set_name(name)}, from each vowel alone and from all four, beside {BASELINE}'s on the"
+        " same speakers."
     )
     columns, rows = _by_sex(experiment, name, target, estimates)
     return Table(f"williams_table_1_{target}", caption, [Column("vowel"), *columns], rows)
@@ -50,8 +60,8 @@ def _fusion_table(experiment: Experiment, name: str, target: str) -> Part:
     if not estimates:
         return absent(f"Table 2 for {target}", "no system of stages 7 to 9 has current estimates")
     caption = (
-        f"After Table 2: MAE in {experiment.label(target)} over the speakers of {name}, beside"
-        f" {BASELINE}'s on the same speakers."
+        f"After Table 2: MAE in {experiment.label(target)} over the speakers of {set_name(name)},"
+        f" beside {BASELINE}'s on the same speakers."
     )
     published: list[Row] = []
     if protocol := protocol_of(experiment, name, "spk"):
