@@ -56,6 +56,7 @@ def main() -> None:
         args.svr / "model",
         args.ubm / train.name / "stats.scp",
         lambda: sex_group_batches(train, frames.read(train), args.targets),
+        train.table("spk2fold"),
     )
     Driver(
         Joint(settings(args, JointNetOptions()), args.seed, start),

@@ -1,8 +1,8 @@
 """DNN-var-pred and DNN-seg-pred: the joint network, started from the SVR and the posterior net."""
 
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ class Start:
     svrs: Path  # GMM-UBM-SVR's model folder
     stats: Path  # and the statistics that it was trained on
     sex_groups: Callable[[], list[Batch]] = list  # each one's training set, for the shared epochs
+    spk2fold: Mapping[str, str] = field(default_factory=dict)
 
 
 def stopping_rows(batch: Batch, share: float) -> Array:
@@ -86,8 +87,18 @@ class Joint(System):
         return np.column_stack([batch.labels[head.target] for head in self.heads])
 
     def _other_sexes(self, batch: Batch) -> list[Batch]:
-        everyone = self.start.sex_groups() if self.start and self.options.shared_epochs else []
-        return [each for each in everyone if each.sex_group != batch.sex_group]
+        """Without any fold that `batch` leaves out, which may be a whole language or site."""
+        if not (self.start and self.options.shared_epochs):
+            return []
+        others, folds = {b.sex_group: b for b in self.start.sex_groups()}, self.start.spk2fold
+        own = others.pop(batch.sex_group)
+        labelled = own.speakers[~np.isnan(self._labels(own)).all(axis=1)]
+        left_out = {folds[s] for s in np.setdiff1d(labelled, batch.speakers).tolist()}
+        kept = (
+            each[np.array([folds.get(s) not in left_out for s in each.speakers.tolist()])]
+            for each in others.values()
+        )
+        return list(filter(len, kept))
 
     def starting_network(self, batch: Batch) -> "JointNet":
         import torch

@@ -168,6 +168,23 @@ def test_the_other_sex_teaches_in_shared_epochs_but_its_mean_does_not(world):
     assert np.abs(trained(0, options) - trained(0, replace(options, shared_epochs=0))).max() > 0.1
 
 
+def test_a_fold_that_is_left_out_is_left_out_of_the_other_sex_too(world):
+    batch, _, _, joint = world
+    options = replace(OPTIONS, epochs=1, shared_epochs=1, stop_share=0)
+    in_first = np.arange(len(batch)) % 2 == 0
+    folds = dict(zip(batch.speakers.tolist(), np.where(in_first, "0", "1"), strict=True))
+
+    def trained(on, shift):
+        labels = {target: values + shift * in_first for target, values in batch.labels.items()}
+        groups = [batch[:20], replace(batch, labels=labels, sex_group="f")[20:]]
+        start = replace(joint.start, sex_groups=lambda: groups, spk2fold=folds)
+        return Joint(options, start=start).fit(on, joint.heads).predict(batch).utt
+
+    second_fold = batch[:20][~in_first[:20]]
+    np.testing.assert_array_equal(trained(second_fold, 0), trained(second_fold, 50))
+    assert np.abs(trained(batch[:20], 0) - trained(batch[:20], 50)).max() > 0.1
+
+
 def test_a_random_start_begins_near_the_mean_and_knows_nothing(world):
     batch, _, _, joint = world
     random = Joint(replace(OPTIONS, random_start=True), start=joint.start)
