@@ -84,7 +84,6 @@ setup(
     ],
     extras_require={
         "align": ALIGNER,
-        "encoder": [],  # part of every installation, and still named in users' scripts
         "test": ["pytest", "pytest-xdist", *REFERENCES, *ALIGNER],
         "benchmark": ["kaldi-native-fbank", "lhotse", "urllib3", *REFERENCES],
     },
