@@ -25,7 +25,9 @@ from spkprofile.settings import read_settings, write_settings
 from spkprofile.targets import KNOWN_TARGETS, Target, read_targets, write_targets
 
 SCRIPT_OUT = "local"  # what a script writes besides data directories, such as audio, stays here
+# A set's name is a folder's in data/, and in each system's.
 NOT_SET_NAMES = ["all", "train", "test", "log", "sets", "targets", "corpus", SCRIPT_OUT]
+NOT_SET_NAMES += ["train_augmented", "oof", "model", "folds"]
 
 
 @contextmanager

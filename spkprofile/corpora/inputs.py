@@ -10,6 +10,7 @@ from spkprofile.corpora.survey import sample_recordings
 from spkprofile.errors import UserError
 from spkprofile.kaldi.archives import load
 from spkprofile.kaldi.datadir import DataDir
+from spkprofile.runner.extract import require_most
 
 RECORDINGS_TRIED = 3
 
@@ -20,6 +21,8 @@ def check_embeddings(scp: Path, sets: Sequence[DataDir]) -> None:
     for data in sets:
         if not (utts := [utt for utt in data.utt2spk if utt in entries]):
             raise UserError(f"{scp} has no utterance of {data.path}, such as {min(data.utt2spk)}.")
+        lost = {utt: f"it is not in {scp}." for utt in data.utt2spk if utt not in entries}
+        require_most(lost, len(data.utt2spk), data.path)
         # The last, as that is what an archive that was cut short has lost.
         last_in_archive |= {entries[utt].rpartition(":")[0]: utt for utt in utts}
     sizes: dict[int, str] = {}

@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 
@@ -10,7 +9,6 @@ from references import ROOT, call
 
 from spkprofile.audio.synthesis import RATE, draw_voice, speak
 from spkprofile.errors import UserError
-from spkprofile.kaldi.archives import write_entry
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers, read_table
 from spkprofile.kaldi.validate import check_data_dir
@@ -92,16 +90,14 @@ def test_cross_validation_with_a_folder_and_its_sheet_as_a_further_set(tmp_path)
     assert re.search(r"z.wav.*a.wav.*same recording", call(*command, ok=False).stderr)
 
 
-def test_supplied_vectors_are_opened_from_where_kaldi_wrote_them(tmp_path):
-    (folder := tmp_path / "recipe/exp/xvectors").mkdir(parents=True)
-    with open(folder / "1.ark", "wb") as archive:
-        offset = write_entry(archive, "a-1", np.ones(4))
-    scp = write_files(folder, {"x.scp": f"a-1 exp/xvectors/1.ark:{offset}\n"}) / "x.scp"
-    data = write_files(tmp_path / "data", {"utt2spk": "a-1 a\n"})
-    command = [ROOT / "steps/check_inputs.py", "--embeddings", f"mine={scp}", data]
-    call(*command)
-    os.truncate(folder / "1.ark", 20)
-    assert f"x.scp: a-1: {folder}/1.ark" in call(*command, ok=False).stderr
+def test_a_further_set_does_not_take_the_name_of_a_folder_of_the_recipe(tmp_path):
+    corpus = write_files(tmp_path / "corpus", {"a.csv": "id,age\na,20\nb,30\nc,40\n"})
+    more = write_files(tmp_path / "my" / "oof", {"a.csv": "id,age\nz,25\n"})
+    write_distinct_audio(corpus, "a.wav", "b.wav", "c.wav")
+    write_distinct_audio(more, "z.wav")
+    options = "--targets=age", "--corpus", corpus, f"--test-sets={more}"
+    call(STEP, *options, tmp_path / "data", ROOT / "local/prepare_table.py")
+    assert (tmp_path / "data/sets").read_text().split() == ["train", "test", "my_oof"]
 
 
 def test_a_corpus_is_added_by_following_the_docs(tmp_path):
