@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 from corpus_files import write_files
-from references import ROOT, call, kaldi, scores
+from references import ROOT, call, kaldi, need_module, scores
 from signals import bursts
 
 from spkprofile.kaldi.archives import ScpTable, write_entry
@@ -91,3 +91,15 @@ def test_another_input_that_cannot_be_used_stops_stage_0(
     monkeypatch.setenv("SPKPROFILE_CACHE", str(recipe / "cache"))
     done = run(recipe, option, recipe / given, "--stop-stage=1", ok=False)
     assert message in done.stderr and "Stage 1" not in done.stdout
+
+
+@pytest.mark.slow
+def test_an_encoder_is_ready_before_any_job_starts(recipe, monkeypatch):
+    transformers = need_module("transformers")
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 32}
+    config = transformers.Wav2Vec2Config(num_hidden_layers=3, conv_dim=[8] * 7, **sizes)
+    transformers.Wav2Vec2Model(config).save_pretrained(recipe / "encoder")
+    monkeypatch.setenv("SPKPROFILE_CACHE", str(recipe / "cache"))
+    script = f'#!/bin/bash\nls {recipe}/cache/*.onnx && exec {ROOT}/utils/run.py "$@"\n'
+    (launcher := write_files(recipe, {"queue.pl": script}) / "queue.pl").chmod(0o755)
+    run(recipe, "--encoder", recipe / "encoder", "--cmd", launcher, "--stop-stage=1")
