@@ -36,9 +36,13 @@ fi
 # shellcheck source=utils/steps.sh
 . "$root/utils/steps.sh"
 
-# A value given by --set is checked now, by the step that its file's first line names.
-for _conf in conf/.set/*.conf; do
-  if [[ -f $root/conf/${_conf##*/} && $(<"$root/conf/${_conf##*/}") =~ ^#\ (steps/[^ ]+)\ --([a-z-]+): ]]; then
+# Edited settings are checked now, by the step that the shared file's first line names.
+for _shared in "$root"/conf/*.conf; do
+  _name=${_shared##*/}
+  _conf=conf/.set/$_name
+  [[ -f $_conf ]] || _conf=conf/$_name
+  if [[ $_conf -nt data/sets ]] && ! cmp -s "$_conf" "conf/.copied/$_name" &&
+    [[ $(<"$_shared") =~ ^#\ (steps/[^ ]+)\ --([a-z-]+): ]]; then
     "${BASH_REMATCH[1]}" "--check-${BASH_REMATCH[2]}" "$_conf"
   fi
 done

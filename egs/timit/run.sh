@@ -20,8 +20,9 @@ if stage 0 "Prepare and validate the data"; then
     data "${prepare[@]}" "${prepare_arguments[@]}"
   list_sets data/sets
   [[ ! $ubm$encoder${embeddings[*]}${noise[*]} ]] || steps/check_inputs.py \
-    ${ubm:+--ubm "$ubm"} ${encoder:+--encoder "$encoder"} \
-    "${embeddings[@]/#/--embeddings=}" "${noise[@]/#/--noise=}" data/train "${tests[@]}"
+    ${ubm:+--ubm "$ubm"} ${encoder:+--encoder "$encoder" --config "$(conf encoder)"} \
+    --device "$device" "${embeddings[@]/#/--embeddings=}" "${noise[@]/#/--noise=}" \
+    data/train "${tests[@]}"
 fi
 system=("${jobs[@]}" --seed "$seed" --targets "$(cut -d' ' -f1 data/targets | xargs)")
 scored=data/test

@@ -131,6 +131,14 @@ def test_a_wrong_name_or_value_stops_the_run_before_any_work(tmp_path, options, 
     assert not (tmp_path / "data").exists()
 
 
+def test_a_slip_in_an_edited_file_stops_the_run_before_any_work(tmp_path):
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/joint_net.conf").write_text("--epoch=3\n")
+    said = call(*SMALL_DEMO, "--work", tmp_path, "--stop-stage=0", ok=False).stderr
+    assert "joint_net.conf line 1: --epoch is not implemented" in said
+    assert not (tmp_path / "data").exists()
+
+
 @pytest.mark.parametrize("damage", ["", "[]", '{"egs": "de'])
 def test_damaged_options_are_named(tmp_path, damage):
     (tmp_path / "options.json").write_text(damage)
