@@ -1,20 +1,28 @@
 """Kaldi's text tables: a key, white space and a value on each line."""
 
+import io
 import math
 from collections.abc import Mapping
 from pathlib import Path
 
 from spkprofile.errors import UserError
 from spkprofile.targets import Range
-from spkprofile.text import read_lines
+from spkprofile.text import read_text
 
 Rows = list[tuple[int, str, str]]
 
 
 def read_rows(path: Path | str) -> Rows:
-    """(line number, key, value) for each line; the value may be empty."""
-    rows = ((number, line.split(maxsplit=1)) for number, line in read_lines(path))
-    return [(number, parts[0], "".join(parts[1:])) for number, parts in rows]
+    return rows_of(read_text(path))
+
+
+def rows_of(text: str) -> Rows:
+    """(line number, key, value) for each line that is not blank; the value may be empty."""
+    return [
+        (number, parts[0], parts[1].rstrip() if len(parts) > 1 else "")
+        for number, line in enumerate(io.StringIO(text, newline=None), 1)
+        if (parts := line.split(None, 1))
+    ]
 
 
 def read_table(path: Path | str) -> dict[str, str]:

@@ -7,13 +7,21 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from spkprofile.kaldi.tables import read_rows
+from spkprofile.kaldi.tables import rows_of
+from spkprofile.text import read_text
 
 ABSENT = "absent"
 LARGEST_HASHED = 64 << 20  # bytes
 BLOCK = 96 << 10  # bytes: two fit the cache, and neither is mapped afresh by malloc
-PLACE_IN_ARCHIVE = re.compile(r":\d+(\[.*\])?$")
-BULK_SUFFIXES = {".ark", ".wav"}
+PLACE = r":\d+(?:\[.*\])?$"  # in an archive: an offset, and perhaps a range
+# A run of lines that point into one archive, for which the first can stand.
+SAME_ARCHIVE = re.compile(rf"(?m)(\n\S++ ([^:\n]++){PLACE})(?:\n\S++ \2{PLACE}){{1,999}}")
+BULK_SUFFIXES = (".ark", ".wav")
+
+# The digests of scp tables, by their text. Dozens of steps would each look at every recording, so
+# a recipe's server hands what one step has `found` to the next as `known`, until a step writes.
+known: dict[str, str] = {}
+found: dict[str, str] = {}
 
 
 def content_digest(path: Path) -> str:
@@ -22,15 +30,18 @@ def content_digest(path: Path) -> str:
         return ABSENT
     if _is_bulk(path):
         return f"{path.stat().st_size} bytes"
-    return _hash([path.read_bytes()])
+    return _hash(path.read_bytes())
 
 
-def is_cut_short(path: Path, digests: Sequence[str]) -> bool:
-    """Whether a file that we wrote is damaged, not edited: emptied, or bulk data made smaller."""
-    size = path.stat().st_size
-    if path.suffix in BULK_SUFFIXES:
-        return size < min((int(each.split()[0]) for each in digests if " " in each), default=0)
-    return not size and bool(path.suffix and digests) and _hash([]) not in digests
+def is_lost(path: str, digests: Sequence[str]) -> bool:
+    """Whether a file that we wrote is gone or damaged, not edited: emptied, or bulk data cut."""
+    try:
+        size = os.stat(path).st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    if path.endswith(BULK_SUFFIXES):
+        return size < min([int(each.split()[0]) for each in digests if " " in each], default=0)
+    return not size and bool(Path(path).suffix and digests) and _hash(b"") not in digests
 
 
 def same_content(first: Path, second: Path) -> bool:
@@ -44,41 +55,53 @@ def same_content(first: Path, second: Path) -> bool:
 def input_digest(path: Path) -> str:
     """Small files go by content; folders, bulk data and what an scp lists, by size and time."""
     if path.is_dir():
-        return _hash(map(_stamp, _walk(str(path), set())))
+        return _hash(_stamps(_walk(str(path), set())))
     if not path.is_file():
         return ABSENT
     if _is_bulk(path):
-        return _hash([_stamp(str(path))])
-    listed = _listed_files(path) if path.suffix == ".scp" else []
-    return _hash([path.read_bytes(), *map(_stamp, listed)])
+        return _hash(_stamps([str(path)]))
+    content = path.read_bytes()
+    digest = _hash(content)
+    if path.suffix != ".scp" or not content.strip():
+        return digest
+    found[digest] = known.get(digest) or _hash(content, _stamps(_listed_files(path)))
+    return found[digest]
+
+
+def forget_tables() -> None:
+    known.clear()
+    found.clear()
 
 
 def _is_bulk(path: Path) -> bool:
     return path.suffix in BULK_SUFFIXES or path.stat().st_size > LARGEST_HASHED
 
 
-def _hash(parts: Iterable[bytes]) -> str:
+def _hash(*parts: bytes) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:20]
 
 
-def _stamp(path: str) -> bytes:
-    name = os.fsencode(path.rpartition(os.sep)[2])
+def _stamps(paths: Iterable[str]) -> bytes:
+    return os.fsencode("\0".join(map(_stamp, paths)))
+
+
+def _stamp(path: str) -> str:
+    name = path.rpartition(os.sep)[2]
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return name
-    is_file = stat.S_ISREG(status.st_mode)
-    return b"%s %d %d" % (name, status.st_size, status.st_mtime_ns) if is_file else name
+    return f"{name} {status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else name
 
 
 def _listed_files(scp: Path) -> list[str]:
-    files: set[str] = set()
-    for _, _, entry in read_rows(scp):
+    files: list[str] = []
+    for _, _, entry in rows_of(SAME_ARCHIVE.sub(r"\1", read_text(scp))):
         if entry.endswith("|"):
-            files.update(word.strip("'\"") for word in re.findall(r"'[^']*'|\"[^\"]*\"|\S+", entry))
+            files.extend(word.strip("'\"") for word in re.findall(r"'[^']*'|\"[^\"]*\"|\S+", entry))
         else:
-            files.add(PLACE_IN_ARCHIVE.sub("", entry) if ":" in entry else entry)
-    return sorted(files)
+            files.append(re.sub(PLACE, "", entry) if ":" in entry else entry)
+    return sorted(dict.fromkeys(files))  # unlike a set, it leaves them nearly in order
 
 
 def _walk(folder: str, seen: set[str]) -> Iterator[str]:

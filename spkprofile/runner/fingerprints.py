@@ -11,6 +11,7 @@ import shlex
 import shutil
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -23,8 +24,9 @@ from spkprofile.errors import NotApplicable, UserError
 from spkprofile.runner.digests import (
     ABSENT,
     content_digest,
+    forget_tables,
     input_digest,
-    is_cut_short,
+    is_lost,
     same_content,
 )
 from spkprofile.runner.logs import PROGRESS, collected_notes, logged_to
@@ -72,13 +74,11 @@ class Record:
         """Whether the file exists, and is someone's own or has been edited."""
         path, ours = self.home / output, self.outputs.get(output, [])
         differs = content_digest(path) not in [ABSENT, *ours]
-        return differs and not self.damaged and not is_cut_short(path, ours)
+        return differs and not self.damaged and not is_lost(str(path), ours)
 
     def is_whole(self) -> bool:
-        paths = {self.home / output: ours for output, ours in self.outputs.items()}
-        return self.complete and all(
-            path.exists() and not is_cut_short(path, ours) for path, ours in paths.items()
-        )
+        lost = (is_lost(f"{self.home}/{output}", ours) for output, ours in self.outputs.items())
+        return self.complete and not any(lost)
 
     def input_path(self, name: str) -> Path:
         return Path(os.path.normpath(self.home.resolve() / name))
@@ -184,7 +184,7 @@ class Step:
 
     def _changes(self) -> list[str]:
         old = self.record
-        files = [str(os.path.relpath(old.input_path(n))) for n in _differ(old.inputs, self.inputs)]
+        files = [os.path.relpath(old.input_path(name)) for name in _differ(old.inputs, self.inputs)]
         return files + [f"the setting {name}" for name in _differ(old.settings, self.settings)]
 
     def _commit(self, out: Path, notes: list[str], seconds: float) -> None:
@@ -206,6 +206,7 @@ class Step:
         # Until every file has moved, both the old and the new versions are ours.
         either = {n: old.outputs.get(n, []) + made.get(n, []) for n in {*made, *old.outputs}}
         replace(old, outputs=either, complete=False).write()
+        forget_tables()
         for name in old.outputs.keys() - made.keys() - theirs:
             (self.home / name).unlink(missing_ok=True)
         for name in sorted(made.keys() - theirs, key=lambda name: name.endswith(".scp")):
@@ -258,31 +259,39 @@ def currency_check() -> Callable[[Path], bool]:
 
     What no step wrote is someone's own, and counts as current. Answers are remembered.
     """
-    digest = cache(input_digest)
+    # Paths are strings here: a finished run has thousands, and pathlib would treble the time.
+    digest = cache(lambda path: input_digest(Path(path)))
 
     @cache
-    def records_in(home: Path) -> list[Record]:
-        return [Record.read(path) for path in home.glob(f"{RECORDS}/*.json")]
+    def records_in(home: str) -> dict[str, Record]:
+        return {path.stem: Record.read(path) for path in Path(home).glob(f"{RECORDS}/*.json")}
 
     @cache
-    def is_current(path: Path) -> bool:
-        path = path.resolve()
-        for home in path.parents:
-            name = str(path.relative_to(home))
-            for record in records_in(home):
-                wrote_it = name in record.outputs or any(
-                    output.startswith(name + os.sep) for output in record.outputs
-                )
-                if (wrote_it or (record.damaged and home == path.parent)) and not holds(
-                    home, record.name
-                ):
-                    return False
+    def writers_in(home: str) -> dict[str, set[str]]:
+        """The steps that wrote each file under `home`, or wrote into each folder."""
+        writers = defaultdict(set)
+        for record in records_in(home).values():
+            for output in record.outputs:
+                while output:
+                    writers[output].add(record.name)
+                    output = output.rpartition(os.sep)[0]
+        return writers
+
+    @cache
+    def is_current(path: Path | str) -> bool:
+        parts = os.path.realpath(path).split(os.sep)
+        if any(record.damaged for record in records_in(os.sep.join(parts[:-1]) or os.sep).values()):
+            return False
+        for depth in range(1, len(parts)):
+            home, name = os.sep.join(parts[:depth]) or os.sep, os.sep.join(parts[depth:])
+            if not all(holds(home, step) for step in writers_in(home).get(name, ())):
+                return False
         return True
 
     @cache
-    def holds(home: Path, name: str) -> bool:
-        record = next(record for record in records_in(home) if record.name == name)
-        paths = {record.input_path(name): then for name, then in record.inputs.items()}
+    def holds(home: str, step: str) -> bool:
+        record = records_in(home)[step]
+        paths = {os.path.normpath(os.path.join(home, n)): then for n, then in record.inputs.items()}
         return record.is_whole() and all(
             digest(path) == then and is_current(path) for path, then in paths.items()
         )

@@ -22,7 +22,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO
 
-from spkprofile.runner import logs
+from spkprofile.runner import digests, logs
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Runner
 from spkprofile.runner.processes import end_with_parent, exit_on_sigterm
@@ -45,6 +45,7 @@ class Reply:
     messages: str = ""
     slow_imports: list[str] = field(default_factory=list)
     restart: bool = False
+    tables: dict[str, str] = field(default_factory=dict)  # see `digests.known`
 
 
 class _Restart(BaseException):
@@ -118,8 +119,8 @@ def _run_step(request: Request, may_restart: bool, parent: Connection) -> None:
             sys.exit(1)
         raise
     finally:
-        said = output.getvalue(), messages.getvalue()
-        parent.send(Reply(Step.commits > 0, *said, imports.modules, restart))
+        said, tables = (output.getvalue(), messages.getvalue()), digests.known | digests.found
+        parent.send(Reply(Step.commits > 0, *said, imports.modules, restart, tables))
 
 
 def _serve(request: Request, may_restart: bool) -> tuple[int, Reply]:
@@ -149,12 +150,13 @@ def _serve(request: Request, may_restart: bool) -> tuple[int, Reply]:
 def serve(requests: io.BufferedReader, replies: IO[bytes]) -> None:
     slow_imports: list[str] = []  # what the last step's jobs needed, later steps' will too
     shown: set[str] = set()
+    _import(["pkgutil", "encodings.utf_8_sig"])  # as runpy and the reading of a table would
     for request in _requests(requests):
         _import([*slow_imports, *_imports_of(Path(request.directory, request.command[0]))])
         status, reply = _serve(request, may_restart=True)
         while reply.restart:
             status, reply = _serve(request, may_restart=_import(reply.slow_imports))
-        slow_imports = reply.slow_imports
+        slow_imports, digests.known = reply.slow_imports, reply.tables
         lines = reply.messages.splitlines(keepends=True)
         news = "".join(dict.fromkeys(line for line in lines if status or line not in shown))
         shown.update(line for line in lines if not line.startswith(logs.INDENT + logs.SKIPPED))
