@@ -92,10 +92,13 @@ class DataDir:
             if (span := as_range(value, by_utt.get(utt) or by_spk.get(self.utt2spk[utt])))
         }
 
-    def sources(self) -> dict[str, Source]:
-        """Each utterance's audio, in sorted order."""
+    def require_audio(self) -> None:
         if not self.has("wav.scp"):
             raise NotApplicable(f"{self.path} has no wav.scp, and this step needs audio.")
+
+    def sources(self) -> dict[str, Source]:
+        """Each utterance's audio, in sorted order."""
+        self.require_audio()
         recordings = read_table(self / "wav.scp")
         if not self.has("segments"):
             return {utt: Source(entry) for utt, entry in sorted(recordings.items())}
