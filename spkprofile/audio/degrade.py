@@ -68,6 +68,8 @@ def with_noise(samples: Array, noise: Array, snr_db: float) -> Array:
 
 def room_response(rate: int, rt60: float, direct_db: float, rng: np.random.Generator) -> Array:
     """The direct sound, `direct_db` above the reflections, which thicken as they die away."""
+    from scipy import fft
+
     times = np.arange(int(rate * rt60 * 1.1) + 1) / rate
     first, mixing = rng.uniform(0.001, 0.008), rng.uniform(0.02, 0.08)  # s
     density = np.clip((times / mixing) ** 2, 0.01, 1) * (times > first)
@@ -75,11 +77,12 @@ def room_response(rate: int, rt60: float, direct_db: float, rng: np.random.Gener
     echoes = arrivals * rng.standard_normal(len(times)) / np.sqrt(np.maximum(density, 0.01))
     # Walls and air take the high octaves sooner.
     slope = rng.uniform(-0.25, 0.02) * np.log2(OCTAVES / 700) + rng.normal(0, 0.15, len(OCTAVES))
-    bands = 20 * np.log10(np.eye(len(OCTAVES)) + 1e-4)
-    response = sum(
-        filtered(echoes, rate, OCTAVES, band) * 10 ** (-3 * times / (rt60 * 2**change))
-        for band, change in zip(bands, slope, strict=True)
-    )
+    size = fft.next_fast_len(2 * len(times), real=True)
+    spectrum, octaves = fft.rfft(echoes, size), np.log2(fft.rfftfreq(size, 1 / rate) + 1)
+    # The bands' amplitudes add up to 1 at every frequency.
+    bands = [np.interp(octaves, np.log2(OCTAVES), band) for band in np.eye(len(OCTAVES))]
+    decays = 10 ** (-3 * times / (rt60 * 2 ** slope[:, None]))
+    response = (fft.irfft(spectrum * bands, size)[:, : len(times)] * decays).sum(axis=0)
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
     return (response + (times == 0)).astype(np.float32)
 

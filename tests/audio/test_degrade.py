@@ -63,3 +63,10 @@ def test_a_media_codec_keeps_the_level_and_changes_the_samples(codec):
     heard = degrade.compressed(speech, RATE, codec, 16)
     assert heard.shape == speech.shape and abs(gain_db(heard, speech)) < 2
     assert gain_db(heard - speech, speech) > -30
+
+
+def test_a_room_echoes_at_every_frequency():
+    tails = [degrade.room_response(RATE, 0.5, 0, np.random.default_rng(s))[1:] for s in range(8)]
+    hertz, power = welch(np.array(tails), RATE, nperseg=128)
+    decibels = 10 * np.log10(power.mean(axis=0)[hertz > 200][:-1])
+    assert np.abs(np.diff(decibels)).max() < 2 and np.ptp(decibels) < 8
