@@ -31,6 +31,7 @@ MARGIN_FRAMES = 3
 SYLLABLE_FRAMES = 6  # a weak consonant is no further than this from its vowel
 MAIN_QUANTILE = 0.9  # of the syllables' levels: the main voice's
 FAINT_DB, BANG_DB = 17.0, 12.0  # below it, and above it
+DOUBT_DB = 3.5  # the most that the less sure half of the speech may raise it
 
 
 @cache
@@ -87,21 +88,21 @@ class Activity:
 
     @cached_property
     def speech(self) -> Array:
-        """Whether each frame is anyone's speech: in a run of likely frames, near a sure run."""
+        """Whether each frame is anyone's speech: in a likely run, with enough evidence nearby."""
         likely, power = self.probability > LIKELY, np.square(self.rms, dtype=np.float64)
         probability = self.probability.clip(1e-4, 1 - 1e-4)
         log_odds = np.log(probability / (1 - probability))
-        candidates, sure = [], np.zeros(len(likely), bool)
+        candidates, sureness = [], np.zeros(len(likely))
         for start, stop in runs(likely):
             if (evidence := log_odds[start:stop].sum()) > LEAST_EVIDENCE:
-                candidates.append(slice(start, stop))
-                # A note may pass for a syllable, but then the music around it is as loud.
                 nearby = slice(max(start - NEARBY_FRAMES, 0), stop + NEARBY_FRAMES)
-                own, whole = power[nearby] @ likely[nearby], power[nearby].sum()
-                sure[start:stop] = evidence * own > SURE_EVIDENCE * whole
-        near_sure, speech = nearby_max(sure, NEARBY_FRAMES), np.zeros(len(likely), bool)
-        for run in candidates:
-            speech[run] = near_sure[run].any()
+                candidates.append((slice(start, stop), nearby))
+                # A note may pass for a syllable, but then the music around it is as loud.
+                share = power[nearby] @ likely[nearby] / (power[nearby].sum() + 1e-300)
+                sureness[start:stop] = evidence * share / (stop - start)
+        speech = np.zeros(len(likely), bool)
+        for run, nearby in candidates:
+            speech[run] = sureness[nearby].sum() > SURE_EVIDENCE
         return speech
 
     def main_speech(self, pause_seconds: float, others: Array | None = None) -> Array:
@@ -116,7 +117,7 @@ class Activity:
         level, main = self._levels(own)
         # The network is slow to let go of a loud noise that follows speech, but less sure of it.
         surer = own & (self.probability >= np.median(self.probability[own]))
-        if main > (surer_main := self._levels(surer)[1]) * 10 ** (BANG_DB / 20):
+        if main > (surer_main := self._levels(surer)[1]) * 10 ** (DOUBT_DB / 20):
             main = surer_main
         faint = main * 10 ** (-FAINT_DB / 20)
         # A bang, or the edge of loud music, would set the level of its chunk.

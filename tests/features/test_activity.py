@@ -89,3 +89,20 @@ if not (child := os.fork()):
 sys.exit(os.waitpid(child, 0)[1] != 0)
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+def _frames(*stretches):
+    """From (count, probability, level)."""
+    counts, *columns = np.array(stretches).T
+    return Activity(*(np.repeat(column, counts.astype(int)) for column in columns))
+
+
+def test_doubtful_syllables_are_speech_together_and_not_alone():
+    syllable, pause = (8, 0.8, 1), (6, 0, 0)
+    assert not _frames(pause, syllable, pause).speech.any()
+    assert _frames(*[pause, syllable] * 4).speech.sum() == 32
+
+
+def test_a_noise_that_passes_for_speech_does_not_make_the_speech_faint():
+    loud, soft, noise = (50, 0.99, 1), (50, 0.99, 0.3), (40, 0.7, 3.5)
+    assert _frames(loud, soft, noise).main_speech(1)[:90].all()
