@@ -41,7 +41,7 @@ fi
 if stage 10 "Encoders and voice statistics"; then
   steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=3 \
     --encoder openai/whisper-base exp/encoder data/train_augmented "${checks[@]}"
-  steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=7 --pooled-layers=4 \
+  steps/make_embeddings.py "${jobs[@]}" --device "$device" --layers=7 --pooled-layers=6 \
     --encoder "${encoder:-openai/whisper-small}" exp/large_encoder data/sampled/train_augmented
   steps/make_voice.py "${jobs[@]}" --seed "$seed" --config "$(conf supervector)" \
     --without spotted_vowels exp/voice data/train_augmented "${checks[@]}"

@@ -70,6 +70,16 @@ class Scene:
     def microphone(self, samples: Array) -> Array:
         return degrade.equalised(samples, self.rate, self.rng.uniform(0, 4), self.rng)
 
+    def room(self, samples: Array, rt60: float, direct_db: float) -> Array:
+        response = degrade.room_response(self.rate, rt60, direct_db, self.rng)
+        return degrade.reverberated(samples, response)
+
+    def sometimes_afar(self, samples: Array) -> Array:
+        """As through a laptop, in a small room."""
+        if not self.chance(0.25):
+            return samples
+        return self.room(samples, self.rng.uniform(0.15, 0.6), self.rng.uniform(-2, 12))
+
     def hiss(self, length: int) -> Array:
         """Of any colour but white, which is kept for scoring."""
         noise = degrade.coloured_noise(length, self.rate, self.rng.uniform(-7, 0), self.rng)
@@ -96,14 +106,13 @@ class Scene:
 
 
 def _room(samples: Array, scene: Scene) -> Array:
-    rng = scene.rng
-    response = degrade.room_response(scene.rate, rng.uniform(0.2, 1), rng.uniform(-8, 8), rng)
-    samples = scene.microphone(degrade.reverberated(samples, response))
-    return degrade.with_noise(samples, scene.hiss(len(samples)), rng.uniform(18, 55))
+    samples = scene.room(samples, scene.rng.uniform(0.2, 1), scene.rng.uniform(-10, 6))
+    samples = scene.microphone(samples)
+    return degrade.with_noise(samples, scene.hiss(len(samples)), scene.rng.uniform(18, 65))
 
 
 def _noise(samples: Array, scene: Scene) -> Array:
-    snr = scene.snr
+    snr, samples = scene.snr, scene.sometimes_afar(samples)
     if scene.noises and scene.chance(0.65):
         # A change of speed makes a few tunes stand for many.
         noise = scene.recorded(len(samples), speed=2 ** scene.rng.uniform(-0.6, 0.6))
@@ -125,13 +134,14 @@ def _telephone(samples: Array, scene: Scene) -> Array:
     return degrade.through_telephone(samples, scene.rate, codec, rng.uniform(-20, -1))
 
 
-def _media(samples: Array, scene: Scene) -> Array:
-    rng, clips = scene.rng, scene.chance(0.45)
+def _clipping(samples: Array, scene: Scene) -> Array:
     samples = scene.microphone(samples) if scene.chance(0.5) else samples
-    if clips:
-        samples = degrade.clipped(samples, rng.uniform(6, 26))
-    if clips and scene.chance(0.8):
-        return samples
+    return degrade.clipped(samples, scene.rng.uniform(6, 28))
+
+
+def _media(samples: Array, scene: Scene) -> Array:
+    rng, samples = scene.rng, scene.sometimes_afar(samples)
+    samples = scene.microphone(samples) if scene.chance(0.5) else samples
     rates = {"MP3": [16, 16, 24, 32], "Opus": [8, 12, 16], "AAC": [16, 24]}  # kbit/s
     codec = rng.choice(list(rates), p=[0.65, 0.25, 0.1])
     return degrade.compressed(samples, scene.rate, codec, int(rng.choice(rates[codec])))
@@ -154,6 +164,7 @@ FOR_TRAINING: dict[str, Degradation] = {
     "room": _room,
     NOISE: _noise,
     TELEPHONE: _telephone,
+    "clipping": _clipping,
     "media": _media,
 }
 # None of these noises, rooms, codecs or settings is among those above.
