@@ -1,6 +1,7 @@
 """A work directory as scoring sees it: labels in data/, and current estimates in exp/."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
@@ -26,7 +27,13 @@ TRAIN, TEST, OUT_OF_FOLD = "train", "test", "oof"
 class Experiment:
     """Each table is read once, when it is first needed."""
 
-    def __init__(self, data: Path, exp: Path, targets: list[str] | None = None) -> None:
+    def __init__(
+        self,
+        data: Path,
+        exp: Path,
+        targets: list[str] | None = None,
+        is_current: Callable[[Path], bool] | None = None,
+    ) -> None:
         for folder in data, exp:
             if not folder.is_dir():
                 raise UserError(f"{folder}: no such directory.")
@@ -42,7 +49,7 @@ class Experiment:
             for name in targets or declared or KNOWN_TARGETS
             if any(path.exists() for d in self.dirs.values() for path in d.label_files([name]))
         }
-        self.is_current = currency_check()
+        self.is_current = is_current or currency_check()
         self.unused: dict[Path, list[str]] = {}  # in the tables read so far: ids not in the data
         self.best_system = cache(self._best_system)
         self.truth, self.estimates, self.score = (

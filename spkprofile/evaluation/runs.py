@@ -3,7 +3,7 @@
 import os
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +16,11 @@ from spkprofile.errors import UserError
 from spkprofile.evaluation.bootstrap import POWERS, Difference
 from spkprofile.evaluation.experiment import Experiment
 from spkprofile.evaluation.report.parts import LEVEL_NAMES, Cell, Column, Row, Table, set_name
-from spkprofile.evaluation.report.provenance import current_records, flattened
+from spkprofile.evaluation.report.provenance import REPORT_STEP, current_records, flattened
 from spkprofile.evaluation.scores import BASELINE, Score, compare
 from spkprofile.evaluation.truth import Truth
-from spkprofile.runner.fingerprints import Record
+from spkprofile.runner.digests import input_digest
+from spkprofile.runner.fingerprints import RECORDS, Record, currency_check
 from spkprofile.runner.options import SAVED, read_json
 from spkprofile.settings import format_value
 
@@ -45,10 +46,23 @@ def named_settings(step: Record) -> Iterator[tuple[str, str]]:
             yield f"{group}.{name.replace('_', '-')}", value
 
 
+def current_or_reported(exp: Path) -> Callable[[Path], bool]:
+    """A finished run stands as its report has it, wherever its corpus and checkout are by now."""
+    report, is_current = Record.read(exp / RECORDS / f"{REPORT_STEP}.json"), currency_check()
+    # An scp names archives, which a copy of the run may lack. No score is read from one.
+    read = {report.input_path(n): then for n, then in report.inputs.items() if n[-4:] != ".scp"}
+    if any(input_digest(path) != then for path, then in read.items()):
+        return is_current
+    steps = (Record.read(path) for path in read if path.parent.name == RECORDS)
+    reported = {step.home / output for step in steps for output in step.outputs}
+    return lambda path: path.resolve() in reported or is_current(path)
+
+
 class Run:
     def __init__(self, work: Path, name: str, scored_set: str | None) -> None:
         self.work, self.name = work, name
-        self.experiment = Experiment(work / "data", work / "exp")
+        exp = work / "exp"
+        self.experiment = Experiment(work / "data", exp, is_current=current_or_reported(exp))
         self.set = scored_set or self.experiment.main_sets[0]
         if self.set not in self.experiment.sets:
             others = ", ".join(self.experiment.sets)
@@ -68,7 +82,7 @@ class Run:
             | {name: " / ".join(sorted(values)) for name, values in found.items()}
             | {name: format_value(saved.get(name, "")) or "none" for name in NAMED_FILES}
             | {"targets": " ".join(self.experiment.targets), "set": self.set}
-            | {SEED: max(seeds, key=int)}
+            | {"synthetic": format_value(self.experiment.synthetic), SEED: max(seeds, key=int)}
         )
 
 
@@ -110,7 +124,8 @@ class Study:
         paths = list(dict.fromkeys(Path(os.path.abspath(work)) for work in works))
         parent = os.path.commonpath([path.parent for path in paths])
         self.runs = [Run(path, str(path.relative_to(parent)), scored_set) for path in paths]
-        self.synthetic = any(run.experiment.synthetic for run in self.runs)
+        # If only some are, a column says which.
+        self.synthetic = all(run.experiment.synthetic for run in self.runs)
         values = defaultdict(set)
         for run in self.runs:
             for name, value in run.settings.items():

@@ -1,22 +1,24 @@
 """utils/compare_runs.py, on runs whose errors are known."""
 
+import shutil
+
 import numpy as np
 import pytest
 from references import ROOT, call, rows_of
 
-from spkprofile.kaldi.tables import write_table
+from spkprofile.kaldi.tables import read_table, write_table
 from spkprofile.runner.fingerprints import Step
 
 ERRORS = np.random.default_rng(0).normal(0, 1, 30)
 ERRORS /= np.sqrt(np.mean(ERRORS**2))
 
 
-def make_run(work, rmse, size, seed, prefix="s"):
+def make_run(work, rmse, size, seed, prefix="s", inputs=()):
     ages = {f"{prefix}{n:02}": 20 + n for n in range(len(ERRORS))}
     write_table(work / "data/test/utt2spk", {name: name for name in ages})
     write_table(work / "data/test/spk2age", ages)
     settings = {"ubm": {"num_gauss": size, "num_iters": 3}, "seed": seed}
-    with Step("train", work / "exp/svr", [], settings).staging() as out:
+    with Step("train", work / "exp/svr", inputs, settings).staging() as out:
         estimates = dict(zip(ages, [*ages.values()] + rmse * ERRORS, strict=True))
         write_table(out / "test/utt2age", estimates)
     return work
@@ -81,6 +83,30 @@ def test_a_setting_has_one_column_and_a_further_system_changes_none(runs):
     record(runs[1] / "exp/sex", "train", targets=["female"], options={"cost": 1})
     columns = list(rows_of(compared(*runs[:2], "--format=tsv").stdout)[0])
     assert columns[3 : columns.index("speakers")] == ["formants.tracker", "seed"]
+
+
+def test_a_reported_run_is_compared_from_a_copy_without_its_corpus(runs, tmp_path):
+    (corpus := tmp_path / "corpus.csv").write_text("labels")
+    work = make_run(tmp_path / "far/away", 2, 32, 0, inputs=[corpus])
+    call(ROOT / "steps/make_report.py", "--nj=1", work / "data", work / "exp")
+    work = shutil.copytree(work, tmp_path / "copy")
+    corpus.unlink()
+    row = rows_of(compared(runs[0], work, "--format=tsv").stdout)[1]
+    assert (row["ubm.num-gauss"], row["RMSE"]) == ("32", "2")
+
+    ages = work / "data/test/spk2age"
+    write_table(ages, read_table(ages) | {"s00": 21})
+    assert "has changed" in compared(runs[0], work, ok=False).stderr
+
+
+def test_only_the_synthetic_runs_are_marked_as_such(runs):
+    write_table(runs[1] / "data/corpus", {"synthetic": "true"})
+    rows = rows_of(compared(*runs[:2], "--format=tsv").stdout)
+    assert [(row["synthetic"], row.get("origin")) for row in rows] == [
+        ("false", None),
+        ("true", None),
+    ]
+    assert "Synthetic speech" in compared(runs[1]).stdout
 
 
 def test_what_cannot_be_compared_is_named(runs, tmp_path):
