@@ -1,7 +1,6 @@
 """What every recording offers, wherever its samples are kept."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +12,6 @@ MAX_HOURS = 24
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4_000, 384_000, 64
 MAX_SAMPLES_AT_ONCE = 2**29  # 2 GB as float32: nine hours of mono at 16 kHz
 MAX_FLOAT = 2.0**31  # some programs save 32-bit integers as floats, unscaled
-
-
-class Shape(NamedTuple):
-    rate: int
-    channels: int
 
 
 class Recording(ABC):
@@ -60,7 +54,7 @@ def peak_of(name: str, samples: Array) -> float:
     return peak
 
 
-def check_size(name: str, rate: int, channels: int, length: int) -> None:
+def check_size(name: str, rate: float, channels: int, length: int) -> None:
     if not MIN_RATE <= rate <= MAX_RATE:
         raise UserError(f"{name}: {rate} Hz is outside {MIN_RATE}-{MAX_RATE} Hz.")
     if not 0 < channels <= MAX_CHANNELS:

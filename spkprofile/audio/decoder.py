@@ -12,8 +12,8 @@ import numpy as np
 from av.container import InputContainer
 
 from spkprofile.arrays import Array
-from spkprofile.audio.base import Recording, Shape, check_size
-from spkprofile.audio.parts import Part, is_cut_short
+from spkprofile.audio.base import Recording, check_size
+from spkprofile.audio.parts import Part, is_cut_short, outruns_its_header
 from spkprofile.audio.track import Track
 from spkprofile.errors import UserError
 
@@ -24,6 +24,7 @@ OPTIONS = {
     "protocol_whitelist": "none",
 }
 STATE_THEIR_LENGTH = ("mov", "matroska", "flv")
+TORN_FROM_A_PIPE = ("wav", "caf")  # with no length to go by, FFmpeg marks their last packet
 SLACK_SECONDS = 0.5  # less than this, missing or damaged, is not worth a note
 SLACK_SHARE = 0.02  # of bad packets: joined MP3s have one at each tag
 MOST_ERRORS_IN_A_ROW = 100
@@ -37,7 +38,7 @@ class Decoded(Recording):
         is_whole = [self._decode(part) for part in parts]
         self._tracks = [track for track in self._tracks if track.length]
         if not self._tracks:
-            raise UserError(f"{name}: holds no samples.")
+            raise UserError(f"{name}: holds no samples, or is damaged or cut short.")
         channels = sum(track.channels for track in self._tracks)
         super().__init__(name, self.rate, channels, max(track.length for track in self._tracks))
         if not all(is_whole):
@@ -70,14 +71,15 @@ class Decoded(Recording):
                         self._damaged_seconds += seconds
             for track in tracks.values():
                 track.flush()
-            is_torn = is_torn and container.format.name != "wav"  # from a pipe, it always is
+            is_torn = is_torn and container.format.name not in TORN_FROM_A_PIPE
             lacks = _stated_seconds(container, part.size) - end
         return not (is_torn or lacks > SLACK_SECONDS or is_cut_short(part))
 
     def _tracks_of(self, container: InputContainer) -> dict[int, Track]:
         """By the streams' indices. A later part carries on where the earlier ones ended."""
-        streams = _streams(self.name, container)
-        self.rate = self.rate or _shape(streams).rate
+        if not (streams := [stream for stream in container.streams.audio if stream.codec_context]):
+            raise UserError(f"{self.name}: has no audio track that can be decoded.")
+        self.rate = self.rate or max(stream.codec_context.sample_rate for stream in streams)
         check_size(self.name, self.rate, len(streams), 0)
         self._tracks += [Track(self.name, self.rate) for _ in streams[len(self._tracks) :]]
         earlier = max(track.length for track in self._tracks) / self.rate
@@ -88,25 +90,10 @@ class Decoded(Recording):
         return {stream.index: track for stream, track in zip(streams, self._tracks, strict=False)}
 
 
-def stated_shape(name: str, part: Part) -> Shape:
-    with _open(name, part) as container:
-        return _shape(_streams(name, container))
-
-
-def _streams(name: str, container: InputContainer) -> list[av.AudioStream]:
-    if not (streams := [stream for stream in container.streams.audio if stream.codec_context]):
-        raise UserError(f"{name}: has no audio track that can be decoded.")
-    return streams
-
-
-def _shape(streams: list[av.AudioStream]) -> Shape:
-    codecs = [stream.codec_context for stream in streams]
-    return Shape(max(x.sample_rate for x in codecs), sum(x.layout.nb_channels for x in codecs))
-
-
 def _open(name: str, part: Part) -> InputContainer:
+    options = OPTIONS | {"ignore_length": "1"} if outruns_its_header(part) else OPTIONS
     try:
-        return av.open(part, "r", container_options=OPTIONS)
+        return av.open(part, "r", container_options=options)
     except av.FFmpegError:
         raise UserError(f"{name}: not audio in a known format, or damaged or cut short.") from None
 

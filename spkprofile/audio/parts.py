@@ -1,12 +1,13 @@
-"""Where files start and end, in the two cases that FFmpeg passes over in silence.
+"""Where files start and end, in the cases that FFmpeg and libsndfile pass over in silence.
 
-Chained Ogg, and FLAC or WAV joined with `cat`, are several files end to end, of which it may read
-only the first. And of an Ogg, AVI or WMA that is cut short, it gives the length of what is left.
+Of chained Ogg, or files joined with `cat`, they may read only the first. Of an Ogg, AVI, CAF or WMA
+that is cut short, they give the length of what is left. And they trust a WAV's stale header.
 """
 
 import io
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import IO
 
@@ -14,7 +15,9 @@ SCAN_BYTES = 1 << 20
 OGG_FIRST_PAGE = b"OggS\0\2" + bytes(8)
 OGG_HEADER_BYTES, OGG_MAX_PAGE_BYTES = 27, 65_307
 FLAC_START = b"fLaC\0\0\0\x22"
+ASF_START = bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+PADDING_BYTES = 4096  # so little after a WAV's samples need not be explained
 UNKNOWN_BYTES = 0x7F000000  # programs that write to a pipe claim this much or more, or 0
 
 
@@ -46,9 +49,7 @@ class Part(io.RawIOBase):
 
 def parts_of(file: IO[bytes]) -> list[Part]:
     whole = Part(file, 0, os.fstat(file.fileno()).st_size)
-    find_starts = {b"OggS": _ogg_starts, b"fLaC": _flac_starts, b"RIFF": _wav_starts}
-    find = find_starts.get(whole.at(0, 4))
-    starts = sorted({0, whole.size, *(find(whole) if find else ())})
+    starts = sorted({0, whole.size, *_starts(whole)})
     return [Part(file, start, stop) for start, stop in pairwise(starts)]
 
 
@@ -60,9 +61,37 @@ def is_cut_short(part: Part) -> bool:
         end = _end_of_ogg_page(part, max(pages, default=0))
     elif header[8:12] == b"AVI ":
         end = int.from_bytes(header[4:8], "little")
+    elif header.startswith(b"caff"):
+        end = int.from_bytes(header.partition(b"data")[2][:8], "big")
     elif ASF_FILE_PROPERTIES in header:
         end = int.from_bytes(header.partition(ASF_FILE_PROPERTIES)[2][24:32], "little")
     return part.size < end < UNKNOWN_BYTES
+
+
+def outruns_its_header(part: Part) -> bool:
+    """Whether a WAV's samples go on past their stated size, as when a recorder was interrupted."""
+    if not re.match(rb"(?s)RIFF....WAVE", part.at(0, 12)):
+        return False
+    place, is_past_samples = 12, False
+    while place + PADDING_BYTES < part.size:
+        header = part.at(place, 8)
+        size = int.from_bytes(header[4:], "little")
+        if not re.match(rb"[ -~]{4}", header) or place + size > part.size:
+            return is_past_samples and not header.startswith((b"ID3", b"APETAGEX"))
+        place, is_past_samples = place + 8 + size + size % 2, header.startswith(b"data")
+    return False
+
+
+def _starts(whole: Part) -> Iterable[int]:
+    header = whole.at(0, len(ASF_START))
+    if header.startswith(b"OggS"):
+        return _ogg_starts(whole)
+    if header[4:8] == b"ftyp":
+        return _mp4_starts(whole)
+    for signature in (FLAC_START, ASF_START):
+        if header.startswith(signature):
+            return _places(whole, signature)
+    return _wav_or_aiff_starts(whole)
 
 
 def _ogg_starts(whole: Part) -> Iterator[int]:
@@ -73,15 +102,21 @@ def _ogg_starts(whole: Part) -> Iterator[int]:
         end = _end_of_ogg_page(whole, place)
 
 
-def _flac_starts(whole: Part) -> Iterator[int]:
-    return _places(whole, FLAC_START)
+def _mp4_starts(whole: Part) -> Iterator[int]:
+    place, size = 0, 8
+    while size >= 8:  # a box of size 0 runs to the end
+        header = whole.at(place, 16) if place < whole.size else b""
+        if header[4:8] == b"ftyp":
+            yield place
+        size = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4], "big")
+        place += size
 
 
-def _wav_starts(whole: Part) -> Iterator[int]:
+def _wav_or_aiff_starts(whole: Part) -> Iterator[int]:
     place = 0
-    while (header := whole.at(place, 12)).startswith(b"RIFF") and header.endswith(b"WAVE"):
+    while re.match(rb"(?s)RIFF....WAVE|FORM....AIF", header := whole.at(place, 12)):
         yield place
-        place += 8 + int.from_bytes(header[4:8], "little")
+        place += 8 + int.from_bytes(header[4:8], "little" if header[:4] == b"RIFF" else "big")
 
 
 def _end_of_ogg_page(part: Part, place: int) -> int:

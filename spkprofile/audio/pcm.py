@@ -79,9 +79,9 @@ def _is_cut_short(sound: soundfile.SoundFile, header: bytes, file_size: int) -> 
     if sound.format == "NIST":
         count = re.search(rb"sample_count -i (\d+)", header)
         return count is not None and int(count[1]) > sound.frames
-    claims = re.findall(
-        r"(?im)^ *(?:data|data size|ssnd|riff|riff size) *: (\d+) \(should be", sound.extra_info
-    )
+    # RF64 and W64 log only the whole file's size. A WAV's may be wrong with no sample missing.
+    sizes = "data|Data Size|SSND|Riff size|riff"
+    claims = re.findall(rf"(?m)^ *(?:{sizes}) *: (\d+) \(should be", sound.extra_info)
     # Not "more than the data": some recorders count the header too.
     return bool(claims) and file_size < int(claims[-1]) < UNKNOWN_BYTES
 

@@ -20,7 +20,7 @@ AUDIO_SUFFIXES = frozenset(
     | {".w64", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".mka", ".amr", ".3gp"}
     | {".aifc", ".m4b", ".mp2", ".ac3", ".ape", ".wv", ".spx", ".weba", ".awb", ".3ga", ".3gpp"}
     | {".mov", ".mkv", ".m4v", ".avi", ".flv", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".ogv"}
-    | {".3g2", ".asf", ".vob", ".mxf", ".ts"}
+    | {".3g2", ".asf", ".vob", ".mxf", ".ts", ".f4v", ".mpga", ".m4r", ".wave", ".bwf", ".rf64"}
 )
 MAX_OVERSHOOT_SECONDS = 0.5  # as in Kaldi's extract-segments
 

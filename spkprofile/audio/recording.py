@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spkprofile.arrays import Array
-from spkprofile.audio.base import FULL_SCALE, MAX_CHANNELS, Recording, Shape, peak_of
-from spkprofile.audio.parts import Part, parts_of
+from spkprofile.audio.base import FULL_SCALE, MAX_CHANNELS, Recording, check_size, peak_of
+from spkprofile.audio.parts import outruns_its_header, parts_of
 from spkprofile.audio.pcm import Pcm, open_pcm
 from spkprofile.audio.recent import recent_or
 from spkprofile.errors import UserError
@@ -31,11 +31,15 @@ class Samples(Recording):
     """Samples in memory: (T,) or (T, channels), as integers or from -1 to 1."""
 
     def __init__(self, samples: ArrayLike, rate: float | None) -> None:
-        array = np.asarray(samples)
-        if rate is None or array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        try:
+            array = np.asarray(samples)
+            if rate is None or array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+                raise TypeError
+            check_size("samples", rate, 1, 0)
+        except (TypeError, ValueError):
             raise UserError(
                 "Give a file's path, its bytes, or an array of (T,) or (T, channels) and its rate."
-            )
+            ) from None
         array = array[:, None] if array.ndim == 1 else array
         # torch and librosa put the channels first.
         self._array = array.T if 0 < len(array) <= MAX_CHANNELS < array.shape[1] else array
@@ -63,7 +67,8 @@ def _opened(name: str, file: IO[bytes], keep: bool = False) -> Iterator[Recordin
         return recent_or(anew, name, file) if keep else anew()
 
     with ExitStack() as stack:
-        sound = open_pcm(name, file, stack) if len(parts) == 1 else None
+        is_as_stated = len(parts) == 1 and not outruns_its_header(parts[0])
+        sound = open_pcm(name, file, stack) if is_as_stated else None
         yield Pcm(name, sound, decode) if sound is not None else decode()
 
 
@@ -73,17 +78,6 @@ def open_file(path: Path | str, keep: bool = True) -> Iterator[Recording]:
     name = os.fspath(path)
     with _open_regular(name) as file, _opened(name, file, keep) as recording:
         yield recording
-
-
-def shape_of(path: Path | str) -> Shape:
-    """From the file's header alone, whereas opening a compressed file decodes all of it."""
-    name = os.fspath(path)
-    with _open_regular(name) as file, ExitStack() as stack:
-        if (sound := open_pcm(name, file, stack)) is not None:
-            return Shape(sound.samplerate, sound.channels)
-        from spkprofile.audio.decoder import stated_shape
-
-        return stated_shape(name, Part(file, 0, os.fstat(file.fileno()).st_size))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from scipy.signal import correlate
 
 from spkprofile.audio import decoder, recent, track
 from spkprofile.audio.read import AUDIO_SUFFIXES, read_utterances, resample
-from spkprofile.audio.recording import open_file, open_stream, shape_of
+from spkprofile.audio.recording import open_file, open_stream
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import Source
 from spkprofile.kaldi.tables import read_table
@@ -70,6 +70,7 @@ def test_a_compressed_wav_is_read(make, codec):
     ("first", "second", "options"),
     [
         *((suffix, suffix, "") for suffix in ("mp3", "ogg", "opus", "flac", "wav", "aac")),
+        *((suffix, suffix, "") for suffix in ("webm", "m4a", "aiff", "wma")),
         ("mp3", "mp3", "-ar 48000 -ac 2"),
         ("ogg", "opus", "-ac 2"),
     ],
@@ -95,9 +96,7 @@ def test_much_damage_is_noted_but_not_the_tags_between_many_joined_mp3s(make):
 
 def test_audio_tracks_are_channels(make):
     tracks = "-f lavfi -t 1 -i anullsrc=cl=mono -i up.wav -i down.wav -map 0 -map 1 -map 2"
-    samples, _ = read(path := make("a.mp4", tracks))
-    assert (shape_of(path), shape_of(path.with_name("up.wav"))) == ((44_100, 3), (RATE, 1))
-    silent, up, down = samples.T
+    silent, up, down = read(make("a.mp4", tracks))[0].T
     assert not silent.any() and start_of(RISING, up) == 0 and start_of(FALLING, down) == 0
 
 
@@ -161,12 +160,30 @@ def test_the_recipe_is_told_of_a_file_that_is_cut_short(make, caplog):
     assert "a.mp3: the file is cut short" in caplog.text
 
 
-def test_a_wav_whose_data_size_counts_its_header_is_whole(make, tmp_path):
+@pytest.mark.parametrize(
+    ("riff_size", "data_size", "tail"),
+    [
+        (128_080, 128_044, b""),
+        (128_500, 128_000, b""),
+        (4132, 4096, b""),
+        (128_036, 128_000, b"ID3" + b"cover art" * 3000),
+    ],
+    ids=["counts its header", "lost a last chunk", "recorder was stopped", "a tag follows"],
+)
+def test_a_wav_with_a_wrong_size_gives_its_samples(make, tmp_path, riff_size, data_size, tail):
     data = bytearray((path := tmp_path / "up.wav").read_bytes())
     wanted = read(path)[0]
-    data[4:8], data[40:44] = struct.pack("<I", len(data) + 36), struct.pack("<I", len(data))
-    path.write_bytes(data)
-    assert np.array_equal(read(path)[0], wanted)
+    data[4:8], data[40:44] = struct.pack("<I", riff_size), struct.pack("<I", data_size)
+    path.write_bytes(data + tail)
+    samples, notes = read(path)
+    assert np.array_equal(samples, wanted) and not notes
+
+
+@pytest.mark.parametrize("form", ["caf", "aiff", "au", "w64", "webm", "asf", "avi"])
+def test_what_was_written_to_a_pipe_is_whole(make, tmp_path, form):
+    call("bash", "-c", f"{need('ffmpeg')} -i up.wav -f {form} - | cat > piped", cwd=tmp_path)
+    samples, notes = read(tmp_path / "piped")
+    assert start_of(RISING, samples[:, 0]) == 0 and not notes
 
 
 def test_a_long_file_on_disk_reads_in_any_order(make, monkeypatch):
