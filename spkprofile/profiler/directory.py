@@ -11,9 +11,9 @@ from spkprofile.errors import UserError
 from spkprofile.extractors.embedding import named_table
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.profiler.front_end import Measures
-from spkprofile.profiler.model import Model, Profile, Voice
+from spkprofile.profiler.model import Model, Voice
+from spkprofile.profiler.profile import Profile
 from spkprofile.profiler.speakers import Turns, failed, measure_turns
-from spkprofile.profiler.voices import noted
 
 UTTS_AT_ONCE = 64
 
@@ -81,9 +81,8 @@ class Directory:
                     raise UserError("it has no audio in wav.scp")
                 with open_entry(entry) as recording:
                     for utt in names:
-                        turns = Turns(
-                            utt, [(sources[utt].start, sources[utt].end)], sources[utt].channel
-                        )
-                        yield noted(measure_turns(front_end, recording, turns), recording.notes)
+                        source = sources[utt]
+                        turns = Turns(utt, [(source.start, source.end)], source.channel)
+                        yield measure_turns(front_end, recording, turns).noted(*recording.notes)
             except UserError as error:  # only opening raises
                 yield from (failed(utt, error) for utt in names)

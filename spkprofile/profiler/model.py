@@ -1,7 +1,7 @@
 """An exported model: from measured voices to a row of estimates for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,9 @@ class Voice:
     turns: Sequence[tuple[float, float]] = ()  # in seconds
     unmeasured_seconds: float = 0  # of speech that was found, and left out of a bounded sample
 
+    def noted(self, *notes: str) -> "Voice":
+        return replace(self, notes=[*self.notes, *notes])
+
     @property
     def facts(self) -> list[Facts]:
         return [Facts.of(each[SpeechFacts.name]) for each in self.measures]
@@ -46,6 +49,10 @@ class Voice:
     @property
     def seconds(self) -> float:
         return sum(facts.seconds for facts in self.facts)
+
+    @property
+    def seconds_spoken(self) -> float:
+        return self.seconds + self.unmeasured_seconds
 
     @property
     def condition(self) -> str:
@@ -89,7 +96,7 @@ class Model:
             if voice.measures and voice.seconds < LEAST_SECONDS:
                 row["note"].append(f"under {LEAST_SECONDS:g} s of speech")
             notes = dict.fromkeys(row["note"] + [SYNTHETIC] * self.manifest.synthetic)
-            seconds = voice.seconds + voice.unmeasured_seconds if voice.measures else None
+            seconds = voice.seconds_spoken if voice.measures else None
             row.update(id=voice.id, speech_s=seconds, note="; ".join(notes))
         return rows
 

@@ -3,26 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.audio.base import Recording
-from spkprofile.audio.channels import distinct_channels
 from spkprofile.audio.read import MAX_OVERSHOOT_SECONDS
 from spkprofile.audio.spans import Joined, read_spans, without_overlaps
 from spkprofile.errors import UserError
-from spkprofile.features.activity import FRAME, RATE, spans_of
+from spkprofile.features.activity import RATE, spans_of
 from spkprofile.features.chunks import NoSpeech, cut_chunks, no_speech
-from spkprofile.features.crosstalk import crosstalk
 from spkprofile.features.diarisation import diarise
+from spkprofile.profiler.channels import Channel, likeliest_channels, speaking_channels
 from spkprofile.profiler.front_end import FrontEnd
 from spkprofile.profiler.model import Voice
-from spkprofile.profiler.track import READ_SECONDS, Track, whole_tracks
+from spkprofile.profiler.track import Track
 
 SAMPLE_SECONDS = 120  # of one voice's speech. More would hardly change an estimate.
-LEAST_OWN_SHARE, LEAST_OWN_GAIN = 0.3, 2.0  # of a channel's crosstalk
 
 
 @dataclass(frozen=True)
@@ -34,24 +31,6 @@ class Turns:
     channel: int | None = None  # by default, the one with the most speech of its own at these times
 
 
-class Channel(NamedTuple):
-    track: Track
-    crosstalk: Array  # for each frame
-
-    def own_speech(self) -> Array:
-        return self.track.activity.main_speech(0, self.crosstalk)
-
-    def has_speaker(self) -> bool:
-        """Not if its own speech is little and no louder than the crosstalk: that is its echo."""
-        activity = self.track.activity
-        own, leaked = (
-            activity.rms[at] for at in (self.own_speech(), activity.speech & self.crosstalk)
-        )
-        if len(own) > LEAST_OWN_SHARE * len(leaked):
-            return True
-        return bool(len(own) and own.mean() > LEAST_OWN_GAIN * leaked.mean())
-
-
 def measure_speakers(
     front_end: FrontEnd,
     recording: Recording,
@@ -59,14 +38,19 @@ def measure_speakers(
     everyone: Sequence[Turns] | None,
     speakers: int | None = None,
 ) -> list[Voice]:
-    """Each of `everyone`, or else `speakers` on each channel that has any: None finds how many."""
+    """Each of `everyone`, or else the voices found. `speakers` is their count, if it is known."""
     if everyone:
         return list(_named_speakers(front_end, recording, everyone))
-    channels, voices = _channels(recording), []
+    channels, voices, on_each = speaking_channels(recording), [], speakers
+    if speakers and len(channels) > 1:  # the count does not say which channel has any more
+        on_each = 1 if speakers <= len(channels) else None
     for channel in channels:
         stem = f"{name}#ch{channel.track.channel}" if len(channels) > 1 else name
-        voices += _found_speakers(front_end, channel, stem, speakers, recording.channels == 1)
-    return voices
+        voices += _found_speakers(front_end, channel, stem, on_each, recording.channels == 1)
+    if speakers in (None, 1, len(voices)) or not any(voice.measures for voice in voices):
+        return voices
+    found = "1 voice was" if len(voices) == 1 else f"{len(voices)} voices were"
+    return [voice.noted(f"{found} found, not {speakers}") for voice in voices]
 
 
 def measure_turns(front_end: FrontEnd, recording: Recording, turns: Turns) -> Voice:
@@ -81,19 +65,6 @@ def failed(name: str, error: Exception) -> Voice:
     return Voice(name, notes=[" ".join(str(error).removeprefix(f"{name}: ").rstrip(".").split())])
 
 
-def _channels(recording: Recording) -> list[Channel]:
-    """Those with a speaker of their own, or else one to say why there is none."""
-    numbers, size = [0], READ_SECONDS * recording.rate
-    if recording.channels > 1:
-        blocks = (recording.read(at, at + size) for at in range(0, recording.length, size))
-        numbers = distinct_channels((block, recording.rate) for block in blocks)
-    tracks = whole_tracks(recording, numbers)
-    channels = list(map(Channel, tracks, crosstalk([track.activity for track in tracks])))
-    if len(channels) == 1:
-        return channels
-    return list(filter(Channel.has_speaker, channels)) or channels[:1]
-
-
 def _found_speakers(
     front_end: FrontEnd, channel: Channel, name: str, speakers: int | None, is_mono: bool
 ) -> list[Voice]:
@@ -101,11 +72,15 @@ def _found_speakers(
     labels = diarise(track.scan, spans_of(own, track.length), speakers)
     if not labels.any():
         return [_measure(front_end, name, track, channel.crosstalk, is_mono)]
+    # What was left of the crosstalk may pass for a voice.
+    leaked = np.bincount(labels, channel.louder_elsewhere[own]) / np.bincount(labels)
+    kept = np.flatnonzero(leaked <= max(0.5, leaked.min()))
     voices = []
-    for label in range(labels.max() + 1):
+    for number, label in enumerate(kept, 1):
         others = own | track.activity.speech
         others[own] = labels != label
-        voices.append(_measure(front_end, f"{name}#{label + 1}", track, others, False))
+        own_name = f"{name}#{number}" if len(kept) > 1 else name
+        voices.append(_measure(front_end, own_name, track, others, False))
     return voices
 
 
@@ -116,9 +91,9 @@ def _named_speakers(
     spans = [_spans(recording, turns) for turns in everyone]
     numbers, leaks = [turns.channel or 0 for turns in everyone], {}
     if recording.channels > 1 and any(turns.channel is None for turns in everyone):
-        channels = _channels(recording)
+        channels = speaking_channels(recording)
         leaks = {channel.track.channel: channel.track.leaks for channel in channels}
-        likeliest = _likeliest_channels(channels, spans)
+        likeliest = likeliest_channels(channels, spans)
         numbers = [
             found if turns.channel is None else turns.channel
             for turns, found in zip(everyone, likeliest, strict=True)
@@ -126,13 +101,15 @@ def _named_speakers(
     sharing = defaultdict(list)
     for index, number in enumerate(numbers):
         sharing[number].append(index)
+    alone: dict[int, Array] = {}
     for indices in sharing.values():
-        for index, own in zip(indices, without_overlaps([spans[i] for i in indices]), strict=True):
-            spans[index] = own
-    for turns, number, own in zip(everyone, numbers, spans, strict=True):
-        yield _measure(
-            front_end, turns.id, Track(recording, number, own, leaks.get(number)), None, True
-        )
+        alone.update(zip(indices, without_overlaps([spans[i] for i in indices]), strict=True))
+    for index, (turns, number) in enumerate(zip(everyone, numbers, strict=True)):
+        if np.diff(spans[index]).any() and not len(alone[index]):
+            yield Voice(turns.id, notes=["all of their turns overlap someone else's"])
+        else:
+            track = Track(recording, number, alone[index], leaks.get(number))
+            yield _measure(front_end, turns.id, track, None, True)
 
 
 def _spans(recording: Recording, turns: Turns) -> Array:
@@ -145,19 +122,6 @@ def _spans(recording: Recording, turns: Turns) -> Array:
         )
     spans = np.rint(np.reshape(times, (-1, 2)) * recording.rate)
     return spans.clip(0, recording.length).astype(np.int64)
-
-
-def _likeliest_channels(channels: list[Channel], everyone: list[Array]) -> list[int]:
-    """For each one's spans, the channel whose own speech is strongest there, for that channel."""
-    totals = []
-    for channel in channels:
-        own = channel.own_speech()
-        level = channel.track.activity.rms * own
-        totals.append(np.cumsum([0, *level]) * own.sum() / (level.sum() or 1))
-    before, frames = np.array(totals), RATE / FRAME / channels[0].track.rate
-    places = ((spans * frames).astype(int).clip(0, before.shape[1] - 1) for spans in everyone)
-    best = (np.diff(before[:, each]).sum(axis=(1, 2)).argmax() for each in places)
-    return [channels[index].track.channel for index in best]
 
 
 def _measure(

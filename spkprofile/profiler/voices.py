@@ -1,6 +1,6 @@
 """The voices in a recording, the main one of them, and one voice from many recordings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from spkprofile.audio.base import Recording
@@ -20,28 +20,20 @@ def voices_in(
     annotation: Annotation | None,
     speakers: int | None,
 ) -> list[Voice]:
-    """Those that the annotation names, or else `speakers` on each channel; None to find out."""
+    """Those that the annotation names, or else those found. `speakers` is their count, if known."""
     everyone = annotation.speakers(name) if annotation else None
     voices = measure_speakers(front_end, recording, name, everyone, speakers)
     notes = recording.notes + (annotation.notes(name) if annotation else [])
-    return [noted(voice, notes) for voice in voices]
-
-
-def noted(voice: Voice, notes: Iterable[str]) -> Voice:
-    return replace(voice, notes=[*voice.notes, *notes])
+    return [voice.noted(*notes) for voice in voices]
 
 
 def main_voice(name: str, voices: Sequence[Voice]) -> Voice:
     """The one with the most speech, under the recording's name."""
-    main = max(voices, key=_seconds_spoken)
-    others = [_seconds_spoken(voice) for voice in voices if voice is not main and voice.measures]
+    main = max(voices, key=lambda voice: voice.seconds_spoken)
+    others = [voice.seconds_spoken for voice in voices if voice is not main and voice.measures]
     who = "another voice" if len(others) == 1 else f"{len(others)} other voices"
     note = f"this is the main voice: {sum(others):.0f} s of {who} were left out"
-    return replace(noted(main, [note] if others else []), id=name)
-
-
-def _seconds_spoken(voice: Voice) -> float:
-    return voice.seconds + voice.unmeasured_seconds
+    return replace(main.noted(note) if others else main, id=name)
 
 
 def pooled(name: str, voices: Sequence[Voice]) -> Voice:

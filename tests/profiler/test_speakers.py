@@ -93,6 +93,12 @@ def test_microphones_that_hear_each_other_give_the_clean_rows(base, alone, pair,
     assert all(map(same, rows, alone))
 
 
+def test_a_lines_late_echo_gets_no_row(base):
+    own = np.column_stack([LEFT, RIGHT])
+    rows = base.predict_each(own + down(12) * np.roll(own[:, ::-1], RATE // 2, axis=0), RATE)
+    assert [row.id for row in rows] == ["samples#ch0", "samples#ch1"]
+
+
 def test_crosstalk_is_not_taken_for_the_main_voice_of_one_who_says_little(base):
     much = np.concatenate([*[MAN] * 4, GAP[: 2 * RATE]])
     little = np.concatenate([*[GAP] * 4, WOMAN[: 2 * RATE]])
@@ -112,6 +118,33 @@ def test_a_channel_with_no_speaker_of_its_own_gets_no_row(base, alone, kind):
     room = noise(4000) * np.geomspace(1, 1e-2, 4000) * down(50)
     other = {"music": tune(8), "noise": noise(len(MAN)), "echo": np.convolve(MAN, room)[: len(MAN)]}
     assert base.predict_each(np.column_stack([other[kind] / 2, MAN]), RATE) == alone[:1]
+
+
+def test_one_voice_on_both_channels_after_stereo_music_is_one_row(base, alone):
+    music = np.column_stack([tune(6), tune(7)[-6 * RATE - 5000 : -5000]])
+    assert same(base.predict(np.vstack([music, np.column_stack([MAN, MAN])]), RATE), alone[0])
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [(LEFT + 0.7 * RIGHT, 0.7 * RIGHT), (LEFT + RIGHT, LEFT, RIGHT), (LEFT, RIGHT, LEFT + RIGHT)],
+    ids=["one in the centre", "a mix first", "a mix last"],
+)
+def test_a_voice_that_is_on_two_channels_gets_one_row(base, alone, sides):
+    rows = sorted(base.predict_each(np.column_stack(sides), RATE), key=lambda row: row.p_female)
+    assert len(rows) == 2 and all(map(same, rows, alone))
+
+
+def test_the_count_of_speakers_is_the_recordings_and_not_each_channels(base, alone):
+    call = np.column_stack([LEFT, RIGHT])
+    for count, note in ((1, ""), (2, ""), (3, "2 voices were found, not 3")):
+        rows = base.predict_each(call, RATE, speakers=count)
+        assert [row.note for row in rows] == [note] * 2 and all(map(same, rows, alone))
+
+
+def test_one_who_never_speaks_alone_gets_that_reason(base):
+    _, bob = base.predict_each(MAN, RATE, segments=[(0, 8, "ann"), (2, 6, "bob")])
+    assert bob.age is None and "overlap" in bob.note
 
 
 def test_turns_find_their_speakers_channel_however_quiet(base, alone):
