@@ -83,6 +83,8 @@ def list_tasks(
             tasks += [Task(x.name, x.speaker, partial(voices, x)) for x in _recordings(text)]
         except (UserError, OSError) as error:
             tasks.append(Task(text, Speaker(text), partial(list, [failed(text, error)])))
+    if segments:
+        segments.share_out(task.name for task in tasks)
     return tasks
 
 

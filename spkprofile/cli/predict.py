@@ -45,7 +45,7 @@ def add_options(parser: Parser) -> None:
         help="base, medium, large, or a folder such as exp/model (default: %(default)s)",
     )
     add("--sex", type=lambda text: parse_sex(text) or text, choices=["m", "f"], help="if known")
-    add("--speakers", type=_count, metavar="auto|N", help="voices on a channel (default: auto)")
+    add("--speakers", type=_count, metavar="auto|N", help="voices in a recording (default: auto)")
     add("--write-rttm", type=Path, metavar="FILE", help="write who speaks when")
     add("--segments", type=Path, metavar="FILE", help="Kaldi segments, RTTM, TextGrid, or a folder")
     add("--tier", metavar="NAME", help="the TextGrid's tier whose labels are speakers")
@@ -96,7 +96,7 @@ def _check(args: argparse.Namespace) -> None:
                 " apart, give its scp:wav.scp."
             )
     if args.write_rttm:
-        check_rttm_path(args.write_rttm, [*args.inputs, args.segments or ""])
+        check_rttm_path(args.write_rttm, args.segments)
 
 
 def main(arguments: list[str]) -> int:

@@ -1,23 +1,27 @@
 """`--write-rttm`: who speaks when, in a form that `--segments` reads back."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from spkprofile.audio.read import AUDIO_SUFFIXES
 from spkprofile.errors import UserError
 from spkprofile.kaldi.streams import created
 from spkprofile.profiler.model import Voice
 from spkprofile.profiler.segments import stem_of
 from spkprofile.profiler.turn_files import Turn, rttm_line
 
+RTTM_START = b"SPEAKER "
 
-def check_rttm_path(path: Path, others: Sequence[str | Path]) -> None:
-    """`--write-rttm *.wav` must not cost the first recording."""
-    is_read = path.exists() and any(os.path.exists(x) and path.samefile(x) for x in others)
-    if is_read or path.suffix.lower() in AUDIO_SUFFIXES or path.is_dir() or str(path) == "-":
+
+def check_rttm_path(path: Path, segments: Path | None) -> None:
+    """Only an RTTM that is not being read is replaced: `--write-rttm *.wav` costs no recording."""
+    is_precious = False
+    if path.is_file():
+        with open(path, "rb") as file:
+            is_precious = file.read(len(RTTM_START)) not in (b"", RTTM_START)
+        is_precious |= segments is not None and path.resolve().is_relative_to(segments.resolve())
+    if is_precious or path.is_dir() or str(path) == "-":
         raise UserError(f"--write-rttm needs a file of its own, such as turns.rttm, not {path}.")
     if not path.parent.is_dir():
         raise UserError(f"--write-rttm {path}: there is no folder {path.parent}.")

@@ -97,15 +97,11 @@ def read_ctm(path: Path, symbols: Mapping[str, str] | None = None) -> dict[str, 
     return {utt: sorted(found) for utt, found in phones.items()}
 
 
-def read_tiers(path: Path | str) -> dict[str, list[Phone]]:
-    """The labelled intervals of each of a TextGrid's interval tiers."""
-    tiers = parse_tiers(read_text(path), path)
-    return {name: [Phone(*interval) for interval in tier] for name, tier in tiers.items()}
-
-
 def read_textgrid(path: Path | str) -> list[Phone]:
     """The labelled intervals of the tier that holds the phones."""
-    tiers = read_tiers(path)
-    return tiers[
-        max(tiers, key=lambda name: ("phon" in name.lower(), len(vowels_among(tiers[name]))))
-    ]
+    tiers = parse_tiers(read_text(path), path)
+
+    def likelihood(name: str) -> tuple[bool, int]:
+        return "phon" in name.lower(), sum(bool(vowel_of(x.label)) for x in tiers[name])
+
+    return [Phone(*interval) for interval in tiers[max(tiers, key=likelihood)]]

@@ -18,7 +18,7 @@ Key = str | tuple[str, ...]  # an id, or the end of a path
 SUFFIXES = (".rttm", ".textgrid")  # of the files that are read in a folder
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Annotation:
     """What one file says of one recording."""
 
@@ -47,6 +47,7 @@ class Segments:
         self._path = path
         self._all: list[Annotation] = []
         self._by_key: dict[Key, list[Annotation]] = {}
+        self._owners: dict[Annotation, tuple[int, str]] = {}  # the input that matches each best
         for file, turns in files.items():
             recordings = defaultdict(list)
             for turn in turns:
@@ -73,20 +74,39 @@ class Segments:
         """From (start, end, speaker), or from mappings with those keys."""
         return cls(Path("segments"), {Path("segments"): map(_given_turn, turns)})
 
+    def share_out(self, names: Iterable[str]) -> None:
+        """Given all the inputs first, `find` keeps `ann/1.rttm` from `bob/1.wav`."""
+        for name in names:
+            closeness, found = self._matches(name)
+            for each in found:
+                # One file of turns under bare names may serve several copies of a recording.
+                if each.path != self._path or "/" in each.recording:
+                    self._owners[each] = max(self._owners.get(each, (0, "")), (closeness, name))
+
     def find(self, name: str, is_only_input: bool) -> Annotation:
         """A recording goes by its id, its file name or its stem."""
-        keys: list[Key] = [one_word(name), *_endings(os.path.abspath(name))]
-        found = next((self._by_key[key] for key in keys if key in self._by_key), [])
+        closeness, found = self._matches(name)
         if not found and is_only_input and len(self._all) == 1 and self._all[0].path == self._path:
             found = self._all
         if not found:
             raise UserError(f"{self._path} has no segments of it, only of {self._known}.")
         if len(found) > 1:
-            found = [x for x in found if stem_of(x.path.stem) == stem_of(name)] or found
-        if len(found) > 1:
             rivals = some_of([f"{x.recording or x.path.stem} in {x.path}" for x in found])
             raise UserError(f"its turns could be those of {rivals}.")
+        best, owner = self._owners.get(found[0], (0, ""))
+        if best > closeness:
+            raise UserError(f"it has no segments: in {found[0].path} are those of {owner}.")
         return found[0]
+
+    def _matches(self, name: str) -> tuple[int, list[Annotation]]:
+        """How many parts of the path match, and the annotations that they match."""
+        keys: list[tuple[Key, int]] = [(one_word(name), name.count("/") + 1)]
+        keys += [(ending, len(ending)) for ending in _endings(os.path.abspath(name))]
+        for key, closeness in keys:
+            if found := self._by_key.get(key):
+                named = [x for x in found if stem_of(x.path.stem) == stem_of(name)]
+                return closeness, named or found
+        return 0, []
 
     def _add(self, annotation: Annotation, is_alone: bool) -> None:
         self._all.append(annotation)

@@ -12,7 +12,6 @@ from spkprofile.features.phones import (
     Phone,
     read_ctm,
     read_textgrid,
-    read_tiers,
     unknown_labels,
     vowel_of,
     vowels_among,
@@ -91,7 +90,6 @@ def test_praats_textgrids_are_read(tmp_path, form, encoding):
     praat(grid, form, str(path))
     path.write_text(path.read_text("utf-16"), encoding, newline="\r\n")
     assert read_textgrid(path) == [(0, 0.25, "ʃ"), (0.25, 1, "iː")]
-    assert read_tiers(path)["words"] == [(0, 1, "she")]
 
 
 def test_a_token_is_the_median_of_its_middle():

@@ -10,6 +10,7 @@ import soundfile
 from references import call, need
 from signals import talk
 
+from spkprofile import Profiler
 from spkprofile.cli.predict import main
 from spkprofile.errors import UserError
 from spkprofile.kaldi.datadir import DataDir
@@ -18,6 +19,8 @@ from spkprofile.profiler.model import Model
 
 PREDICT = f"{shlex.quote(sys.executable)} -m spkprofile predict --model base --format json"
 TAKES = {"ann/1.wav": ("f", 1), "bob/1.wav": ("m", 2), "ann/2.wav": ("f", 3)}
+
+RTTM = "SPEAKER {} 1 {} {} <NA> <NA> {} <NA> <NA>\n"
 
 
 @pytest.fixture
@@ -79,10 +82,42 @@ def test_written_turns_are_where_the_speech_is_and_give_the_same_rows_again(fold
 
 
 @pytest.mark.parametrize(
+    ("file", "recording", "segments"),
+    [("people/ann/1.rttm", "1", "people"), ("all.rttm", "people/ann/1.wav", "all.rttm")],
+)
+def test_a_recording_with_no_turns_does_not_take_its_namesakes(
+    folder, monkeypatch, capsys, file, recording, segments
+):
+    monkeypatch.chdir(folder)
+    (folder / file).write_text(RTTM.format(recording, 0, 2, "ann"))
+    main(f"--model base --nj 1 --format json --segments {segments} people".split())
+    ann, _, bob = json.loads(capsys.readouterr().out)
+    assert ann["id"] == "people/ann/1.wav#ann" and ann["age"]
+    assert bob["age"] is None and "those of people/ann/1.wav" in bob["note"]
+
+
+def test_turns_fall_where_a_player_has_them_after_a_jump_in_timestamps(folder):
+    jump = "[0]apad=whole_dur=3[a];[a][1]concat=2:0:1,asetpts=PTS+gte(T\\,3)*10/TB"
+    inputs = ["-i", "people/bob/1.wav", "-i", "people/ann/1.wav"]
+    call(need("ffmpeg"), *inputs, "-filter_complex", jump, "a.webm", cwd=folder)
+    turns = [(0, 3, "bob"), (4, 12, "nobody"), (13, 15, "ann")]
+    profiler = Profiler.load("base")
+    bob, nobody, ann = profiler.predict_each(folder / "a.webm", segments=turns)
+    assert nobody.note == "no speech: digital silence"
+    for row, name in ((bob, "bob"), (ann, "ann")):
+        alone = profiler.predict(folder / f"people/{name}/1.wav")
+        assert (row.speech_s, row.p_female) == pytest.approx(
+            (alone.speech_s, alone.p_female), abs=0.25
+        )
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("--write-rttm ann/1.wav ann/2.wav", "a file of its own"),
         ("--write-rttm wav.scp --segments wav.scp ann", "a file of its own"),
+        ("--write-rttm wav.scp scp:wav.scp", "a file of its own"),
+        ("--write-rttm ann/1.rttm --segments ann ann", "a file of its own"),
         ("--write-rttm absent/a.rttm ann", "no folder absent"),
         ("--speakers 2 --segments a.rttm ann", "not both"),
         ("--speakers 2 .", "an utterance is one speaker"),
@@ -94,6 +129,7 @@ def test_options_that_would_mislead_or_overwrite_are_refused(
     folder, monkeypatch, arguments, message
 ):
     monkeypatch.chdir(folder / "people")
-    (folder / "people/wav.scp").touch()
+    (folder / "people/wav.scp").write_text("a ann/1.wav\n")
+    (folder / "people/ann/1.rttm").write_text(RTTM.format(1, 0, 2, "ann"))
     with pytest.raises(UserError, match=message):
         main(["--model", "base", *arguments.split()])

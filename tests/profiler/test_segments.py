@@ -43,6 +43,9 @@ FIRST, SECOND, THIRD = (6.25e-05, 4), (4, 8), (8, 12)
             {"a - words": ["x", "", "y"], "a - phones": ["k", "", "w"], "b - words": ["", "z"]},
             "a|b",
         ),
+        ({"Speaker": ["yes", "", "no"], "Interviewer": ["", "why", ""]}, "Speaker|Interviewer"),
+        ({"a_words": ["x", "", "y"], "a_phones": ["k", "", "w"], "Words (b)": ["", "z"]}, "a|b"),
+        ({"a": [SAID, "", SAID], "b": ["", SAID, ""], "Comments": ["door slams"]}, "a|b"),
         ({"words": [SAID] * 3, "speakers": ["a", "b", "a"], "noise": ["", "", "cough"]}, "a|b"),
         ({"words": ["x", "y", "z"], "main speaker": ["a", "b", "a"]}, "a|b"),
         ({"who": ["Speaker 1", "Speaker 2", "Speaker 1"], "notes": []}, "Speaker 1|Speaker 2"),
@@ -60,6 +63,13 @@ def test_speakers_are_a_tiers_labels_or_the_tiers_themselves(tmp_path, form, tie
 def test_a_tier_of_sentences_is_one_speaker(tmp_path):
     path = textgrid(tmp_path / "a", {"Mary": [SAID, "", "Well."]})
     assert speakers(path) == speakers(path, tier="Mary") == {"Mary": [FIRST, THIRD]}
+
+
+def test_the_words_in_a_persons_tier_are_never_taken_for_names(tmp_path):
+    path = textgrid(tmp_path / "a", {"Speaker 1": ["yes", "", "no"], "Speaker 2": []})
+    assert speakers(path) == speakers(path, tier="Speaker 1") == {"Speaker 1": [FIRST, THIRD]}
+    both = textgrid(tmp_path / "b", {"SPEAKER_00": ["so", "then"], "SPEAKER_01": ["mm", "yes"]})
+    assert speakers(both) == {"SPEAKER_00": [FIRST, SECOND], "SPEAKER_01": [FIRST, SECOND]}
 
 
 def test_layers_with_no_tier_of_speakers_need_tier(tmp_path):
