@@ -53,7 +53,8 @@ class Task(NamedTuple):
 
 
 def is_data_directory(text: str) -> bool:
-    return any(os.path.isfile(os.path.join(text, table)) for table in ("wav.scp", "feats.scp"))
+    tables = (Path(text, name) for name in ("wav.scp", "feats.scp"))
+    return os.path.isdir(text) and any(map(os.path.isfile, tables))
 
 
 def list_tasks(
@@ -75,12 +76,13 @@ def list_tasks(
             return [failed(found.name, error)]
 
     for text in inputs:
-        if is_data_directory(text):
-            tasks += _of_directory(Directory(model, DataDir(text)), per_speaker)
-            continue
-        model.front_end.require_only_audio()
+        if not (is_data := is_data_directory(text)):
+            model.front_end.require_only_audio()
         try:
-            tasks += [Task(x.name, x.speaker, partial(voices, x)) for x in _recordings(text)]
+            if is_data:
+                tasks += _of_directory(Directory(model, DataDir(text)), per_speaker)
+            else:
+                tasks += [Task(x.name, x.speaker, partial(voices, x)) for x in _recordings(text)]
         except (UserError, OSError) as error:
             tasks.append(Task(text, Speaker(text), partial(list, [failed(text, error)])))
     if segments:
@@ -107,6 +109,8 @@ def _recordings(text: str) -> list[Found]:
     elif os.path.isdir(text):
         names = _audio_under(text)
         found = [Found(x, _folder_of(x), partial(open_file, x, keep=False)) for x in names]
+    elif text.endswith(".scp"):  # which may hold commands, so it is never read unasked
+        raise UserError(f"for a table of recordings, write scp:{text}")
     else:
         found = [Found(text, _folder_of(text), partial(open_named, text))]
     if not found:

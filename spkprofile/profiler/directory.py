@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 
 from spkprofile.audio.recording import open_entry
 from spkprofile.errors import UserError
@@ -20,19 +19,15 @@ UTTS_AT_ONCE = 64
 
 class Directory:
     def __init__(
-        self,
-        model: Model,
-        data: DataDir,
-        embeddings: Sequence[str | Path] | str | Path | None = None,
-        use_sex: bool = True,
+        self, model: Model, data: DataDir, embeddings: Sequence[str] = (), use_sex: bool = True
     ) -> None:
         """Sex is as in spk2gender, where that gives it and `use_sex`."""
         self.model, self.path = model, data.path
-        given = [embeddings] if isinstance(embeddings, str | Path) else embeddings or []
-        self._stored = model.front_end.stored(data, dict(named_table(str(each)) for each in given))
+        self._stored = model.front_end.stored(data, dict(map(named_table, embeddings)))
         self._sources = data.sources() if model.front_end.takes_audio else {}
         utts = self._sources or data.table("feats.scp")
-        self.utt2spk = data.utt2spk if data.has("utt2spk") else {utt: utt for utt in sorted(utts)}
+        listed = data.utt2spk if data.has("utt2spk") else {}
+        self.utt2spk = {**listed, **{utt: utt for utt in sorted(utts) if utt not in listed}}
         self._sexes = data.spk2gender if use_sex else {}
 
     def speaker_groups(self) -> list[list[str]]:

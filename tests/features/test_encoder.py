@@ -168,7 +168,7 @@ def test_a_users_own_vectors_go_through_the_same_regression(demo_run, tmp_path):
     model, expected = exported(demo_run, tmp_path, "--embeddings", scp)
     estimates = read_numbers(tmp_path / "exp/encoder/test/utt2age")
     assert estimates == pytest.approx(test.labels("age"), abs=2.5)
-    profiles, _ = Directory(Model(model), test, scp).profiles(list(expected))
+    profiles, _ = Directory(Model(model), test, [str(scp)]).profiles(list(expected))
     assert {row.id: row.age for row in profiles} == pytest.approx(expected, abs=0.01)
     with pytest.raises(UserError, match="your own embeddings"):
         Profiler.load(model)

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,6 +95,18 @@ def test_a_recording_with_no_turns_does_not_take_its_namesakes(
     ann, _, bob = json.loads(capsys.readouterr().out)
     assert ann["id"] == "people/ann/1.wav#ann" and ann["age"]
     assert bob["age"] is None and "those of people/ann/1.wav" in bob["note"]
+
+
+def test_every_table_and_every_utterance_gets_a_row(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder / "people")
+    for name in (".", "ann"):
+        Path(name, "wav.scp").write_text("a ann/1.wav\nb bob/1.wav\n")
+    Path("utt2spk").write_text("a ann\n")
+    Path("ann/segments").write_text("u a 2 1\n")
+    assert main(["--model=base", "--nj=1", "--format=json", "ann", "wav.scp", "", "."]) == 1
+    broken, bare, empty, listed, unlisted = json.loads(capsys.readouterr().out)
+    assert "segments line 1" in broken["note"] and "scp:wav.scp" in bare["note"]
+    assert empty["age"] is None and listed["age"] and unlisted["age"]
 
 
 def test_turns_fall_where_a_player_has_them_after_a_jump_in_timestamps(folder):

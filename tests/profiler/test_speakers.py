@@ -49,8 +49,9 @@ def noise(length, seed=0):
     return np.random.default_rng(seed).normal(size=length)
 
 
-def test_silence_before_speech_changes_nothing(base, alone):
-    assert same(base.predict(np.pad(MAN, (20 * RATE, 0)), RATE), alone[0])
+@pytest.mark.parametrize("before", [np.zeros(20 * RATE), tune(30) / 4], ids=["silence", "music"])
+def test_silence_or_music_before_speech_changes_nothing(base, alone, before):
+    assert same(base.predict(np.append(before, MAN), RATE), alone[0])
 
 
 @pytest.mark.parametrize("sound", [tune(30), noise(30 * RATE) / 5])
