@@ -52,7 +52,7 @@ setup(
             "py.typed",
             *(
                 f"**/*.{e}"
-                for e in ("safetensors", "json", "md", "j2", "html", "css", "conf", "tex")
+                for e in ("safetensors", "onnx", "json", "md", "j2", "html", "css", "conf", "tex")
             ),
         ]
     },

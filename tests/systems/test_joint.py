@@ -9,7 +9,7 @@ from signals import write_arrays
 
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.models import posterior_net
-from spkprofile.models.gmm import GmmOptions, first_order_stats, train_gmm
+from spkprofile.models.gmm import GmmOptions, train_gmm
 from spkprofile.models.joint_net import rescale, train_joint_net
 from spkprofile.models.network_options import JointNetOptions, PosteriorNetOptions
 from spkprofile.models.posterior_net import Dropout, PosteriorNet, train_posterior_net
@@ -66,7 +66,10 @@ def test_before_its_first_update_the_network_is_the_svr_on_its_own_statistics(wo
     network = joint.starting_network(batch)
 
     def by_svr(chunks):
-        stats = [first_order_stats(x, network.posterior_net.logits(x)) for x in chunks]
+        stats = [
+            (softmax(network.posterior_net.logits(x), axis=1).T @ x).ravel() / len(x)
+            for x in chunks
+        ]
         return svr.predict(Batch.of(stats)).utt.mean(axis=0)
 
     for frames in batch.arrays():
