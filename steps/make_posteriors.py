@@ -18,7 +18,9 @@ from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
 from spkprofile.extractors.frame_table import FrameTable
 from spkprofile.extractors.ubm import FRAME_OPTIONS, check_dimension
-from spkprofile.features.frames import FrameOptions
+from spkprofile.features.frames import FrameOptions, runs_of
+from spkprofile.features.softmax import softmax
+from spkprofile.kaldi.archives import Entry
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
 from spkprofile.kaldi.posterior import Posterior
@@ -31,6 +33,8 @@ from spkprofile.runner.jobs import Needs, Runner
 from spkprofile.settings import read_settings
 
 TABLES = ("post", "stats")
+FRAMES_AT_ONCE = 4096
+NETWORK_MODULE = "spkprofile.models.posterior_net"
 
 
 def is_network(model: Path) -> bool:
@@ -42,14 +46,14 @@ def load_scorer(model: Path, device: str) -> Callable[[str, Array], Array]:
         from spkprofile.models.posterior_net import PosteriorNet
 
         network = PosteriorNet.load(model, device)
-        logits, dim = network.logits, network.sizes[0]
+        posteriors, dim = (lambda frames: softmax(network.logits(frames))), network.sizes[0]
     else:
         gmm = DiagGmm(*read_diag_gmm(model))
-        logits, dim = gmm.logits, gmm.means.shape[1]
+        posteriors, dim = gmm.posteriors, gmm.means.shape[1]
 
     def score(utt: str, frames: Array) -> Array:
         check_dimension(frames, dim, utt)
-        return logits(frames)
+        return posteriors(frames)
 
     return score
 
@@ -73,17 +77,21 @@ def from_directory(model: Path, data: DataDir, top: int, device: str, jobs: Runn
     reused = {utt: [scp[utt] for scp in scps] for utt in whole if utt in scps[0]}
 
     def compute(utts: Sequence[str]) -> Rows:
-        score = load_scorer(model, device)
-        for utt in utts:
-            if isinstance(frames := table.attempt(utt), UserError):
-                yield utt, frames
-            else:
-                logits = score(utt, frames)
-                yield utt, (Posterior.top(logits, top), first_order_stats(frames, logits))
+        score, names = load_scorer(model, device), iter(utts)
 
-    needs = Needs()
+        def row(utt: str, frames: Array | UserError) -> tuple[str, Sequence[Entry] | UserError]:
+            if isinstance(frames, UserError):
+                return utt, frames
+            posteriors = score(utt, frames)
+            return utt, (Posterior.top(posteriors, top), first_order_stats(frames, posteriors))
+
+        # Scoring flushes the cache, so reading and writing are quicker done in runs.
+        for run_of_frames in runs_of(map(table.attempt, utts), FRAMES_AT_ONCE):
+            yield from [row(next(names), frames) for frames in run_of_frames]
+
+    needs = Needs(modules=("onnxruntime",))
     if is_network(model):
-        needs = Needs(gpu=device != "cpu", modules=("spkprofile.models.posterior_net",))
+        needs = Needs(gpu=device != "cpu", modules=(*needs.modules, NETWORK_MODULE))
     with step.staging() as out:
         extract(step, out, jobs, list(table), compute, TABLES, needs, reused)
 

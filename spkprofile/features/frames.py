@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from operator import length_hint
+from typing import TypeVar
 
 import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.settings import require, require_positive
 
+Item = TypeVar("Item")
 SCOPES = ("utterance", "sliding", "speaker", "none")
 VARIANCE_FLOOR = 1e-6
 
@@ -89,7 +92,7 @@ def prepare_frames(
         assert cmvn is not None
         mean, square = cmvn[:, :-1] / cmvn[0, -1]
         features = _scaled(features - mean, square - mean**2, options)
-    frames = add_deltas(features.astype(np.float32), options.delta_order, options.delta_window)
+    frames = add_deltas(np.asarray(features, np.float32), options.delta_order, options.delta_window)
     if options.normalise == "sliding":
         mean, square = (_sliding_means(x, options.cmn_window) for x in (frames, frames**2))
         frames = _scaled(frames - mean, square - mean**2, options).astype(np.float32)
@@ -101,12 +104,12 @@ def prepare_frames(
     return frames
 
 
-def runs_of(utterances: Iterable[Array], least: int) -> Iterator[list[Array]]:
-    """Consecutive utterances, gathered until they have `least` frames: one call serves them all."""
+def runs_of(utterances: Iterable[Item], least: int) -> Iterator[list[Item]]:
+    """Consecutive utterances, gathered until they have `least` frames. An error has none."""
     run, frames = [], 0
     for utterance in utterances:
         run.append(utterance)
-        if (frames := frames + len(utterance)) >= least:
+        if (frames := frames + length_hint(utterance)) >= least:
             yield run
             run, frames = [], 0
     if run:

@@ -14,8 +14,6 @@ from spkprofile.kaldi.streams import BINARY, read_exactly, read_token
 
 # Each number is preceded by its size in bytes.
 PAIR = np.dtype([("index_size", "i1"), ("index", "<i4"), ("weight_size", "i1"), ("weight", "<f4")])
-MAGNITUDE = 0x7FFFFFFF  # the bits of a float other than its sign
-DEEPEST_LOGIT = 80.0  # further down, weights would be slow denormal numbers
 QUICK_SORT = 128  # NumPy sorts this many in registers, and twice as many at over 3 times the cost
 COUNT = struct.Struct("<bi")
 
@@ -26,25 +24,22 @@ class Posterior:
     weights: Array  # (T, N)
 
     @classmethod
-    def top(cls, logits: Array, count: int) -> "Posterior":
-        """The `count` likeliest of each row, in falling order, scaled to sum to 1.
-
-        `logits`, (T, M), are log posteriors less each row's greatest.
-        """
-        # Floats' magnitudes order as their bits do. With the index in the lowest bits, one
-        # vectorised sort does the work of argpartition and argsort, several times faster.
-        size = logits.shape[1]
-        mask = np.int32((1 << (size - 1).bit_length()) - 1)
-        packed = np.ascontiguousarray(logits, np.float32).view(np.int32) & (~mask & MAGNITUDE)
-        packed |= np.arange(size, dtype=np.int32)
-        if size > QUICK_SORT and size % QUICK_SORT == 0:
-            parts = packed.reshape(-1, QUICK_SORT)
-            parts.sort(axis=1)
-            leaders = parts[:, :count]
-            packed = leaders.reshape(len(packed), size // QUICK_SORT * leaders.shape[1])
-        packed.sort(axis=1)
-        best = np.ascontiguousarray(packed[:, :count])
-        weights = np.exp(-np.minimum((best & ~mask).view(np.float32), DEEPEST_LOGIT))
+    def top(cls, posteriors: Array, count: int) -> "Posterior":
+        """The `count` likeliest of each row of (T, M), in falling order, scaled to sum to 1."""
+        # Positive floats order as their bits do. With those inverted, and the index in the lowest,
+        # a vectorised sort does the work of argpartition and argsort, several times faster.
+        frames, size = posteriors.shape
+        mask = (1 << (size - 1).bit_length()) - 1
+        packed = np.ascontiguousarray(posteriors, np.float32).view(np.int32) | mask
+        packed ^= ~np.arange(size, dtype=np.int32)
+        width = size if size % QUICK_SORT or count > QUICK_SORT else QUICK_SORT
+        parts = packed.reshape(frames, size // width, width)
+        parts.sort()
+        best, *others = parts[:, :, :count].swapaxes(0, 1)
+        for other in others:
+            best = np.minimum(best, other[:, ::-1])  # the better half of both: a bitonic merge
+            best.sort()
+        weights = (~best & ~mask).view(np.float32)
         weights /= np.einsum("ij->i", weights)[:, None]
         return cls(best & mask, weights)
 

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from spkprofile.arrays import Array
+from spkprofile.features.softmax import softmax
 from spkprofile.kaldi.diag_gmm import gconsts
 from spkprofile.progress import progress
 from spkprofile.settings import require_positive
@@ -45,21 +46,10 @@ def _expanded(frames: Array) -> Array:
     return expanded
 
 
-def _exponentiate(logits: Array) -> Array:
-    """In place. Returns the rows' sums."""
-    ones = np.ones(logits.shape[1], np.float32)
-    np.exp(np.maximum(logits, LOWEST_LOGIT * ones, out=logits), out=logits)
-    return logits @ ones
-
-
-def first_order_stats(frames: Array, logits: Array) -> Array:
-    """Time mean of each frame weighted by each posterior: (T, D), (T, M) -> (M * D,).
-
-    `logits`, as from `DiagGmm.logits`, are overwritten.
-    """
+def first_order_stats(frames: Array, posteriors: Array) -> Array:
+    """Time mean of each frame weighted by each posterior: (T, D), (T, M) -> (M * D,)."""
     # Not divided by the components' counts, so a linear model of it is a mean over frames.
-    shares = 1 / (_exponentiate(logits) * np.float32(len(frames)))
-    return (logits.T @ (frames * shares[:, None])).ravel()
+    return (posteriors.T @ frames).ravel() / len(frames)
 
 
 @dataclass(frozen=True)
@@ -94,24 +84,17 @@ class DiagGmm:
         """(D,): the standard deviation within a component, in single precision."""
         return np.sqrt(self.variances.mean(axis=0), dtype=np.float32)
 
-    def _relative(self, expanded: Array) -> tuple[Array, Array]:
-        """Weighted log densities less each frame's greatest, (T, M), and those, (T,)."""
-        scores = expanded @ self._coefficients
-        peaks = scores[np.arange(len(scores)), scores.argmax(axis=1)]  # faster than max
-        scores -= peaks[:, None]
-        return scores, peaks
-
     def _scored(self, frames: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
         """By block: expanded frames, scaled likelihoods (T, M), their sums, log-likelihoods."""
+        ones = np.ones(len(self.weights), np.float32)
         for start in range(0, max(len(frames), 1), BLOCK):
             expanded = _expanded(frames[start : start + BLOCK])
-            scores, peaks = self._relative(expanded)
-            totals = _exponentiate(scores)
+            scores = expanded @ self._coefficients
+            peaks = scores[np.arange(len(scores)), scores.argmax(axis=1)]  # faster than max
+            scores -= peaks[:, None]
+            np.exp(np.maximum(scores, LOWEST_LOGIT * ones, out=scores), out=scores)
+            totals = scores @ ones
             yield expanded, scores, totals, peaks + np.log(totals)
-
-    def logits(self, frames: Array) -> Array:
-        """Log posteriors less each frame's greatest: (T, D) -> (T, M)."""
-        return self._relative(_expanded(frames))[0]
 
     def log_likelihoods(self, frames: Array) -> Array:
         """(T, D) -> (T,)."""
@@ -119,13 +102,11 @@ class DiagGmm:
 
     def posteriors(self, frames: Array) -> Array:
         """(T, D) -> (T, M)."""
-        scores = self.logits(frames)
-        scores *= 1 / _exponentiate(scores)[:, None]
-        return scores
+        return softmax(_expanded(frames) @ self._coefficients)
 
     def first_order_stats(self, frames: Array) -> Array:
         """(T, D) -> (M * D,)."""
-        return first_order_stats(frames, self.logits(frames))
+        return first_order_stats(frames, self.posteriors(frames))
 
     def moments(self, frames: Array) -> Moments:
         sums, total = np.zeros(self._coefficients.shape[::-1]), 0.0

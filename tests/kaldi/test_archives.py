@@ -91,7 +91,7 @@ def test_an_interrupted_table_leaves_the_old_one(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-TOP = Posterior.top(-RANDOM.exponential(1, (3, 7)), 2)
+TOP = Posterior.top(np.exp(-RANDOM.exponential(1, (3, 7))), 2)
 
 
 @pytest.mark.parametrize("text", [False, True])
@@ -111,7 +111,7 @@ def test_truncation_at_any_byte_is_an_error(value, read, text):
 @pytest.mark.parametrize("size", [1, 5, 256, 300])
 def test_top_posteriors_are_the_largest(size):
     full = np.random.default_rng(size).dirichlet(np.full(size, 0.3), 50)
-    top = Posterior.top(np.log(full / full.max(axis=1, keepdims=True)), 20)
+    top = Posterior.top(full, 20)
     largest = -np.sort(-full)[:, :20]
     np.testing.assert_allclose(np.take_along_axis(full, top.indices, 1), largest, rtol=1e-4)
     np.testing.assert_allclose(top.weights, largest / largest.sum(1, keepdims=True), rtol=1e-3)

@@ -59,7 +59,7 @@ def test_few_or_constant_frames_give_a_smaller_finite_mixture():
 @pytest.mark.parametrize(("frames", "count"), [(0, 20), (9, 1), (9, 20), (9, 300)])
 def test_the_top_posteriors_are_those_of_a_plain_sort(size, frames, count):
     ranks = np.random.default_rng(size).random((frames, size)).argsort(axis=1)
-    top = Posterior.top(ranks * np.float32(-0.05), count)
+    top = Posterior.top(np.exp(-0.05 * ranks), count)
     assert np.array_equal(top.indices, ranks.argsort(axis=1)[:, :count])
     np.testing.assert_allclose(
         top.weights[:, 0], 1 / np.exp(-0.05 * np.arange(size)[:count]).sum(), rtol=1e-3
