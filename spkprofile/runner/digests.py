@@ -12,16 +12,17 @@ from spkprofile.text import read_text
 
 ABSENT = "absent"
 LARGEST_HASHED = 64 << 20  # bytes
+MOST_REMEMBERED = 20_000  # files of one table
 BLOCK = 96 << 10  # bytes: two fit the cache, and neither is mapped afresh by malloc
 PLACE = r":\d+(?:\[.*\])?$"  # in an archive: an offset, and perhaps a range
 # A run of lines that point into one archive, for which the first can stand.
 SAME_ARCHIVE = re.compile(rf"(?m)(\n\S++ ([^:\n]++){PLACE})(?:\n\S++ \2{PLACE}){{1,999}}")
 BULK_SUFFIXES = (".ark", ".wav")
 
-# The digests of scp tables, by their text. Dozens of steps would each look at every recording, so
-# a recipe's server hands what one step has `found` to the next as `known`, until a step writes.
-known: dict[str, str] = {}
-found: dict[str, str] = {}
+# The files that scp tables list, by the tables' content. A recipe's server hands what one step has
+# `found` to the later ones as `known`. Each still looks at the files themselves.
+known: dict[str, list[str]] = {}
+found: dict[str, list[str]] = {}
 
 
 def content_digest(path: Path) -> str:
@@ -62,15 +63,12 @@ def input_digest(path: Path) -> str:
         return _hash(_stamps([str(path)]))
     content = path.read_bytes()
     digest = _hash(content)
-    if path.suffix != ".scp" or not content.strip():
+    if path.suffix != ".scp":
         return digest
-    found[digest] = known.get(digest) or _hash(content, _stamps(_listed_files(path)))
-    return found[digest]
-
-
-def forget_tables() -> None:
-    known.clear()
-    found.clear()
+    listed = known.get(digest) or found.get(digest) or _listed_files(path)
+    if digest not in known and len(listed) <= MOST_REMEMBERED:
+        found[digest] = listed
+    return _hash(content, _stamps(listed)) if listed else digest
 
 
 def _is_bulk(path: Path) -> bool:

@@ -24,7 +24,6 @@ from spkprofile.errors import NotApplicable, UserError
 from spkprofile.runner.digests import (
     ABSENT,
     content_digest,
-    forget_tables,
     input_digest,
     is_lost,
     same_content,
@@ -206,7 +205,6 @@ class Step:
         # Until every file has moved, both the old and the new versions are ours.
         either = {n: old.outputs.get(n, []) + made.get(n, []) for n in {*made, *old.outputs}}
         replace(old, outputs=either, complete=False).write()
-        forget_tables()
         for name in old.outputs.keys() - made.keys() - theirs:
             (self.home / name).unlink(missing_ok=True)
         for name in sorted(made.keys() - theirs, key=lambda name: name.endswith(".scp")):

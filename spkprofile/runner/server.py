@@ -45,7 +45,7 @@ class Reply:
     messages: str = ""
     slow_imports: list[str] = field(default_factory=list)
     restart: bool = False
-    tables: dict[str, str] = field(default_factory=dict)  # see `digests.known`
+    listed: dict[str, list[str]] = field(default_factory=dict)  # see `digests.known`
 
 
 class _Restart(BaseException):
@@ -119,8 +119,8 @@ def _run_step(request: Request, may_restart: bool, parent: Connection) -> None:
             sys.exit(1)
         raise
     finally:
-        said, tables = (output.getvalue(), messages.getvalue()), digests.known | digests.found
-        parent.send(Reply(Step.commits > 0, *said, imports.modules, restart, tables))
+        said = output.getvalue(), messages.getvalue()
+        parent.send(Reply(Step.commits > 0, *said, imports.modules, restart, digests.found))
 
 
 def _serve(request: Request, may_restart: bool) -> tuple[int, Reply]:
@@ -156,7 +156,8 @@ def serve(requests: io.BufferedReader, replies: IO[bytes]) -> None:
         status, reply = _serve(request, may_restart=True)
         while reply.restart:
             status, reply = _serve(request, may_restart=_import(reply.slow_imports))
-        slow_imports, digests.known = reply.slow_imports, reply.tables
+        slow_imports = reply.slow_imports
+        digests.known |= reply.listed
         lines = reply.messages.splitlines(keepends=True)
         news = "".join(dict.fromkeys(line for line in lines if status or line not in shown))
         shown.update(line for line in lines if not line.startswith(logs.INDENT + logs.SKIPPED))

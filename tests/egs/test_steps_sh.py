@@ -27,9 +27,6 @@ def main():
     if "reads" in sys.argv and (step := Step("read", Path(), [Path("wav.scp")])).due():
         with step.staging():
             print("was due")
-    if "writes" in sys.argv:
-        with Step("write", Path(), []).staging() as out:
-            (out / "a.wav").write_text(sys.argv[2])
     if "fail" in sys.argv:
         raise UserError("it failed.")
     if "die" in sys.argv:
@@ -77,14 +74,10 @@ def test_a_step_holds_the_lock_so_that_no_new_run_starts_until_it_ends(recipe):
     recipe("steps/say.py locked\n")
 
 
-def test_a_recording_that_changes_within_a_run_or_between_runs_is_seen(recipe, tmp_path):
-    (tmp_path / "wav.scp").write_text("a a.wav\n")
-    reads = "steps/say.py reads\n" * 3
-    done = recipe(f"steps/say.py writes 1\n{reads}steps/say.py writes 22\n{reads}")
-    assert done.stdout.count("was due") == 2
-    assert recipe(reads).stdout.count("was due") == 0
-    (tmp_path / "a.wav").write_text("333")
-    assert recipe(reads).stdout.count("was due") == 1
+def test_what_the_shell_changes_between_steps_is_seen(recipe):
+    changes = ["echo a a.wav >wav.scp", "echo >a.wav", "echo b b.wav >>wav.scp", "echo >b.wav"]
+    done = recipe("".join(f"{change}\n" + "steps/say.py reads\n" * 2 for change in changes))
+    assert done.stdout.count("was due") == len(changes)
 
 
 def test_a_slow_module_is_imported_once_for_all_steps(recipe, tmp_path):
