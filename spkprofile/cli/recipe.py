@@ -9,6 +9,7 @@ import os
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -50,6 +51,10 @@ def _launcher(text: str) -> str:
     return shlex.join([absolute(program), *options]) if is_here else text
 
 
+def _number(least: int) -> Callable[[str], int | str]:
+    return lambda text: text and at_least(least)(text)
+
+
 def _model(text: str) -> str:
     return absolute(text) if os.path.isdir(text) else text
 
@@ -84,16 +89,21 @@ def _parser(prepare_options: list[str], add_help: bool = True) -> argparse.Argum
     add("--work", metavar="DIR", type=absolute, help="for data/ and exp/ (default: the recipe's)")
     add("--stage", **stages, help="recompute from this stage")
     add("--stop-stage", **stages, help=f"stop after this stage (default: {LAST_STAGE})")
-    add("--nj", metavar="N", type=at_least(1), help="jobs (default: all cores)")
+    add("--nj", metavar="N", type=_number(1), help="jobs (default: all cores)")
     add("--cmd", type=_launcher, help="a launcher, such as utils/slurm.py or 'queue.pl -q all.q'")
     add("--targets", metavar="NAMES", help="what to estimate, such as 'height age'")
     add("--systems", metavar="NAMES", type=names, help="only these, and what they need")
     add("--set", **several, metavar="FILE.OPTION=VALUE", help="in conf/FILE.conf")
     add("--cross-validate", action=switch, help="no test set: score every speaker out of fold")
-    add("--folds", metavar="N", type=at_least(2), help="of the training speakers (default: 5)")
+    add("--folds", metavar="N", type=_number(2), help="of the training speakers (default: 5)")
     add("--group-by", metavar="TABLE", help="keep each group, such as a language, in one fold")
-    add("--device", choices=["cpu", "cuda", "auto"], help="for the networks (default: cpu)")
-    add("--seed", metavar="N", type=at_least(0), help="for training (default: 0)")
+    add(
+        "--device",
+        choices=["cpu", "cuda", "auto", ""],
+        metavar="cpu|cuda|auto",
+        help="(default: cpu)",
+    )
+    add("--seed", metavar="N", type=_number(0), help="for training (default: 0)")
     add("--test-sets", **several, metavar="DIR", type=_folders, help="more data to score")
     add("--ubm", metavar="FILE", type=existing, help="a final.dubm to use, not train")
     add("--encoder", metavar="NAME_OR_DIR", type=_model, help="a pretrained encoder for stage 10")
@@ -190,13 +200,14 @@ def _start(root: Path, declared: argparse.Namespace) -> NoReturn:
     _lock(work)
     lay_out(work, recipe, root)
     saved = upgraded(saved, work, root / "conf") | changed | {"egs": recipe.name}
+    saved = {name: value for name, value in saved.items() if value != ""}
     write_json(work / SAVED, saved)
     write_overridden(saved.get("set", {}), work, root / "conf")
     if os.environ.pop(CHOSEN, None) and os.access(root, os.W_OK):
         write_json(root / LAST_RUN, {"egs": recipe.name, "work": str(work)})
     _announce(recipe, work, saved, declared.arguments)
 
-    options = DEFAULTS | saved | {"targets": saved.get("targets") or declared.targets}
+    options = DEFAULTS | {"targets": declared.targets} | saved
     own = (option.partition(":")[0] for option in prepare_options)
     forwarded = {name: options.get(name.replace("-", "_")) for name in own}
     variables = {name: options[name] for name in [*DEFAULTS, "targets"]} | {

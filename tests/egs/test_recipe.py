@@ -131,6 +131,20 @@ def test_a_wrong_name_or_value_stops_the_run_before_any_work(tmp_path, options, 
     assert not (tmp_path / "data").exists()
 
 
+def test_an_empty_value_clears_a_saved_option(tmp_path):
+    script = tmp_path / "run.sh"
+    script.write_text(
+        f"needs_corpus=false targets=age\n. '{ROOT}/utils/recipe.sh'\n"
+        'echo "$nj/$folds/$seed/$device/$targets"\n'
+    )
+    given = {"nj": "3", "folds": "4", "seed": "5", "device": "auto", "targets": "height"}
+    call("bash", script, *(f"--{name}={value}" for name, value in given.items()))
+    assert call("bash", script).stdout.endswith("\n3/4/5/auto/height\n")
+    assert call("bash", script, *(f"--{name}=" for name in given)).stdout.endswith(
+        "\n//0/cpu/age\n"
+    )
+
+
 def test_a_slip_in_an_edited_file_stops_the_run_before_any_work(tmp_path):
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/joint_net.conf").write_text("--epoch=3\n")
