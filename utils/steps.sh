@@ -59,9 +59,6 @@ end_stage() {
   _heading="" _worked="" _output="" _messages=""
 }
 
-# Says why the stage does nothing.
-skip() { _messages+="  Skipped: $*"$'\n'; }
-
 _end_run() {
   if (($?)); then end_stage stopped; else end_stage; fi
   kill "$_server_pid" 2>/dev/null || return 0

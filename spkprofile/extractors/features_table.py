@@ -129,7 +129,7 @@ class Features:
 
         def decide(utt: str, mfcc: Mfcc | None) -> Array:
             matrix = features[utt]
-            if in_features or not mfcc:
+            if not mfcc:
                 return voice_activity(matrix, vad) if in_features else np.ones(len(matrix))
             ((_, samples),) = read_utterances({utt: sources[utt]}, frames.rate)
             if isinstance(samples, UserError):

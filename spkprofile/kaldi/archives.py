@@ -119,7 +119,7 @@ def load(entry: str) -> Array:
         return array[_slices(ranges, array.shape)] if ranges else array
     except OSError as error:
         raise UserError(f"{entry}: {error.strerror}.") from None
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise UserError(f"{entry}: {error}.") from None
 
 

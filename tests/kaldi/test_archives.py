@@ -138,3 +138,9 @@ def test_a_mixture_survives_a_trip_through_kaldi(tmp_path, binary):
     (tmp_path / "c.dubm").write_bytes((tmp_path / "b.dubm").read_bytes()[:-30])
     with pytest.raises(UserError, match="not a diagonal mixture"):
         read_diag_gmm(tmp_path / "c.dubm")
+
+
+def test_an_offset_beyond_any_file_is_an_error(tmp_path):
+    (tmp_path / "a.ark").write_bytes(b"key ")
+    with pytest.raises(UserError, match=r"a\.ark"):
+        load(f"{tmp_path}/a.ark:{10**30}")
