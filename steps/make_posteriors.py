@@ -89,7 +89,7 @@ def from_directory(model: Path, data: DataDir, top: int, device: str, jobs: Runn
         for run_of_frames in runs_of(map(table.attempt, utts), FRAMES_AT_ONCE):
             yield from [row(next(names), frames) for frames in run_of_frames]
 
-    needs = Needs(modules=("onnxruntime",))
+    needs = Needs(modules=("onnxruntime", "kaldiio"))
     if is_network(model):
         needs = Needs(gpu=device != "cpu", modules=(*needs.modules, NETWORK_MODULE))
     with step.staging() as out:

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from spkprofile.kaldi.tables import rows_of
@@ -29,7 +30,7 @@ def content_digest(path: Path) -> str:
     """Tells our own output from someone else's file. Bulk data goes by its size alone."""
     if not path.is_file():
         return ABSENT
-    if _is_bulk(path):
+    if _is_bulk(str(path)):
         return f"{path.stat().st_size} bytes"
     return _hash(path.read_bytes())
 
@@ -53,17 +54,16 @@ def same_content(first: Path, second: Path) -> bool:
         return all(block == other.read(BLOCK) for block in iter(lambda: one.read(BLOCK), b""))
 
 
-def input_digest(path: Path) -> str:
+def input_digest(path: Path | str) -> str:
     """Small files go by content; folders, bulk data and what an scp lists, by size and time."""
-    if path.is_dir():
-        return _hash(_stamps(_walk(str(path), set())))
-    if not path.is_file():
-        return ABSENT
+    path = os.fspath(path)
+    if not os.path.isfile(path):
+        return _hash(_stamps(_walk(path, set()))) if os.path.isdir(path) else ABSENT
     if _is_bulk(path):
-        return _hash(_stamps([str(path)]))
-    content = path.read_bytes()
-    digest = _hash(content)
-    if path.suffix != ".scp":
+        return _hash(_stamps([path]))
+    with open(path, "rb", 0) as file:
+        digest = _hash(content := file.read())
+    if not path.endswith(".scp"):
         return digest
     listed = known.get(digest) or found.get(digest) or _listed_files(path)
     if digest not in known and len(listed) <= MOST_REMEMBERED:
@@ -71,8 +71,8 @@ def input_digest(path: Path) -> str:
     return _hash(content, _stamps(listed)) if listed else digest
 
 
-def _is_bulk(path: Path) -> bool:
-    return path.suffix in BULK_SUFFIXES or path.stat().st_size > LARGEST_HASHED
+def _is_bulk(path: str) -> bool:
+    return path.endswith(BULK_SUFFIXES) or os.path.getsize(path) > LARGEST_HASHED
 
 
 def _hash(*parts: bytes) -> str:
@@ -92,7 +92,7 @@ def _stamp(path: str) -> str:
     return f"{name} {status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else name
 
 
-def _listed_files(scp: Path) -> list[str]:
+def _listed_files(scp: str) -> list[str]:
     files: list[str] = []
     for _, _, entry in rows_of(SAME_ARCHIVE.sub(r"\1", read_text(scp))):
         if entry.endswith("|"):
@@ -104,7 +104,7 @@ def _listed_files(scp: Path) -> list[str]:
 
 def _walk(folder: str, seen: set[str]) -> Iterator[str]:
     seen.add(os.path.realpath(folder))
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+    for entry in sorted(os.scandir(folder), key=attrgetter("name")):
         if entry.name.startswith(".") or entry.name == "log":
             continue
         if not entry.is_dir():

@@ -107,8 +107,7 @@ class Step:
 
     @cached_property
     def inputs(self) -> dict[str, str]:
-        home = self.home.resolve()
-        paths = (Path(path).resolve() for path in self._inputs)
+        home, paths = self.settings["home"], map(os.path.realpath, self._inputs)
         return {os.path.relpath(path, home): input_digest(path) for path in paths}
 
     @property
@@ -258,7 +257,7 @@ def currency_check() -> Callable[[Path], bool]:
     What no step wrote is someone's own, and counts as current. Answers are remembered.
     """
     # Paths are strings here: a finished run has thousands, and pathlib would treble the time.
-    digest = cache(lambda path: input_digest(Path(path)))
+    digest = cache(input_digest)
 
     @cache
     def records_in(home: str) -> dict[str, Record]:

@@ -29,4 +29,4 @@ def test_a_tables_digest_is_the_one_that_stored_records_hold(tmp_path, monkeypat
         (tmp_path / name).write_text("abc")
         os.utime(name, ns=(5, 5))
         parts.append(f"{name} 3 5".encode())
-    assert input_digest(tmp_path / "x.scp") == hashlib.sha256(b"\0".join(parts)).hexdigest()[:20]
+    assert input_digest("x.scp") == hashlib.sha256(b"\0".join(parts)).hexdigest()[:20]
