@@ -15,6 +15,7 @@ from spkprofile.runner.jobs import MODEST, Needs, Runner
 
 # Jobs are cut at multiples of this, so batches of a size that divides it do not depend on --nj.
 BLOCK = 32
+BUFFER = 1 << 18  # bytes: with more or fewer, writing costs the kernel more
 LARGEST_LOST_SHARE = 0.1
 MOST_NAMED = 20
 
@@ -48,7 +49,7 @@ def extract(
         scps: list[dict[str, str]] = [{} for _ in tables]
         lost = {}
         with ExitStack() as stack:
-            arks = [stack.enter_context(open(folder / name, "wb", 1 << 20)) for name in names]
+            arks = [stack.enter_context(open(folder / name, "wb", BUFFER)) for name in names]
             for utt, values in progress(compute(keys), len(keys), label):
                 if isinstance(values, UserError):
                     lost[utt] = str(values)
