@@ -66,7 +66,7 @@ if stage 11 "Sex and age; export"; then
     copies=("${checks[@]}") of_sex=(--sex-from "${vectors[$model]}") of_kernel=()
     case $model in
       # Without an encoder, there is more noise, and a corpus more easily passes for an age.
-      base) of_sex=() of_kernel=(--penalties=0.7 --powers=0.4 --corpus-guard=1) ;;
+      base) of_sex=() of_kernel=(--penalties=0.7 --corpus-guard=1) ;;
       large) copies=() ;;
     esac
     steps/run_voice.py "${age[@]}" --without={voice,supervector,spotted_vowels} "${of_sex[@]}" \

@@ -4,7 +4,7 @@ import json
 import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,9 +50,13 @@ class Trained:
     features: DataDir  # the same without its copies, which holds the MFCCs
 
     @cached_property
+    def _is_current(self) -> Callable[[Path], bool]:
+        return currency_check()
+
+    @cached_property
     def combined(self) -> Combined:
         models = load_models(Combined, self.system)
-        if not models or not currency_check()(self.system / "model"):
+        if not models or not self._is_current(self.system / "model"):
             raise NotApplicable(f"{self.system} has no current model to export.")
         return models[EVERYONE]
 
@@ -76,7 +80,7 @@ class Trained:
         folders = {Path(self.name, name): exp / name for name in (*members, BASELINE)}
         folders[Path(self.name, COMBINED)] = self.system
         shared = {system.name for _, system in self.extractors()}
-        sexes = load_models(Sex, exp / SEX) if currency_check()(exp / SEX / "model") else {}
+        sexes = load_models(Sex, exp / SEX) if self._is_current(exp / SEX / "model") else {}
         if sexes and shared >= {*sexes[EVERYONE].sources}:
             folders[Path(SEX)] = exp / SEX
         for place, folder in folders.items():

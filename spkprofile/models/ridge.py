@@ -35,6 +35,7 @@ def fit_ridge(
     for sign, centre in zip(SIGNS, centres, strict=True):
         np.subtract(features, centre, out=features, where=(signs == sign)[:, None])
     variance = max(float(np.einsum("ij,ij->i", features, features).mean()), 1e-12)
+    penalties = (variance * penalties).astype(np.float32)
     known = np.where(np.isnan(labels), 0, weights[:, None])
     own = OWN_SHARE**0.5 * signs[:, None]
 
@@ -43,17 +44,17 @@ def fit_ridge(
         return np.column_stack([means_by_sex(r, signs, w) for r, w in columns])
 
     def fitted(slopes: Array) -> Array:
-        shared, apart = np.hsplit(features @ np.hstack(np.vsplit(slopes, 2), dtype=np.float32), 2)
+        shared, apart = np.hsplit(features @ np.hstack(np.vsplit(slopes, 2)), 2)
         return shared + own * apart
 
     def gradient(rows: Array) -> Array:
         both = np.hstack([rows, own * rows], dtype=np.float32).T @ features
-        return np.vstack(np.hsplit(both.T, 2), dtype=float)
+        return np.vstack(np.hsplit(both.T, 2))
 
     def normal_product(slopes: Array) -> Array:
         values = fitted(slopes)
         guarded = (contrasts * (contrasts * values).sum(axis=1, keepdims=True)).sum(axis=0)
-        return gradient(known * values + guarded) + variance * penalties * slopes
+        return gradient(known * values + guarded) + penalties * slopes
 
     centred = np.nan_to_num(labels - offsets(labels)[signs + 1])
     solution = _conjugate_gradients(normal_product, gradient(known * centred))
@@ -71,11 +72,11 @@ def _conjugate_gradients(product: Callable[[Array], Array], wanted: Array) -> Ar
         if not unfinished.any():
             break
         pushed = product(direction)
-        step = unfinished * size / np.maximum((direction * pushed).sum(axis=0), 1e-300)
+        step = unfinished * size / np.maximum((direction * pushed).sum(axis=0), 1e-30)
         solution += step * direction
         residual -= step * pushed
         size, last_size = (residual**2).sum(axis=0), size
-        direction = unfinished * (residual + size / np.maximum(last_size, 1e-300) * direction)
+        direction = unfinished * (residual + size / np.maximum(last_size, 1e-30) * direction)
     return solution
 
 

@@ -1,4 +1,4 @@
-"""One kernel regression on what several extractors measure, pooled over each speaker's speech.
+"""One ordinal kernel regression on what several extractors measure, pooled over each speaker's speech.
 
 Fitted together, each kind of vector need only supply what the others lack. On the folds, that is
 better than stacking a regression on each.
@@ -7,7 +7,6 @@ better than stacking a regression on each.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.extractors.voice import ChunkRows
 from spkprofile.models.kernel import UnitVectors, correlations
+from spkprofile.models.ordinal import climbed, shares_passed, step_edges
 from spkprofile.models.ridge import fit_ridge, matched_contrasts
 from spkprofile.models.stack import scarcity
 from spkprofile.models.weights import Weights, nested, within
@@ -24,28 +24,25 @@ from spkprofile.systems.ridge import MOST_VALUES
 
 SAMPLE_ROWS = 2500  # for the scales, components and landmarks
 HALF_WEIGHT_SECONDS = 8.0  # of speech, at which a row counts half as much as it could
-TAKEOVER = (0.63, 0.73)  # places in the low range, over which its regression gives way
 USUAL_SCORE = 2.0  # standard deviations of length, within which a vector is not novel
 
 
 @dataclass(frozen=True)
 class KernelOptions:
-    penalties: tuple[float, ...] = (0.2, 0.7)  # in speakers; chosen on the folds
-    powers: tuple[float, ...] = (1, 0.4)  # of the labels; a low one suits children's ages
-    low_range: tuple[float, ...] = ()  # such as 11,18 for ages: see `_lowered`
+    penalties: tuple[float, ...] = (0.15,)  # in speakers; of several, the folds choose
+    steps: int = 12  # of each target's range
+    sharpness: float = 3  # from 1.5, which aims near the mean, toward the median
     gamma: float = 0.3
-    components: int = 96
-    landmarks: int = 800
-    embedding_share: float = 8  # of the kernel, against 1 for each other kind of vector
-    copy_weight: float = 0.3  # of each degraded copy, against the original speech
-    utts_a_speaker: int = 3  # learnt from alone, as well as pooled
+    components: int = 64
+    landmarks: int = 400
+    embedding_share: float = 16  # of the kernel, against 1 for each other kind of vector
+    copy_weight: float = 0.15  # of each degraded copy, against the original speech
+    utts_a_speaker: int = 5  # learnt from alone, as well as pooled
     corpus_guard: float = 0  # the weight of a gap between corpora, against that of an error
 
     def __post_init__(self) -> None:
-        require_positive(self, "penalties", "powers", "gamma", "components", "landmarks")
+        require_positive(self, "penalties", "steps", "sharpness", "gamma", "components", "landmarks")
         require_positive(self, "embedding_share", "copy_weight")
-        ends = self.low_range
-        require(not ends or (len(ends) == 2 and ends[0] < ends[1]), "--low-range is LOW,HIGH")
         require(self.utts_a_speaker >= 0, "--utts-a-speaker cannot be negative")
         require(self.corpus_guard >= 0, "--corpus-guard cannot be negative")
 
@@ -66,7 +63,7 @@ class Shard(NamedTuple):
 
 
 class Kernel(System):
-    """An input is from `input_of`. A variant is a penalty and a power. NOVELTY is an extra."""
+    """An input is from `input_of`. A variant is a penalty. NOVELTY is an extra."""
 
     Options, judged_by, by_sex, pools = KernelLayout, "spk", False, True
     training_modules = ("sklearn.utils.extmath",)
@@ -81,9 +78,8 @@ class Kernel(System):
         means = [x if x.ndim == 1 else ChunkRows.of([x]).mean() for x in outputs]
         return np.concatenate(means, dtype=np.float32)
 
-    def variants(self, batch: Batch, target: str) -> Sequence[tuple[float, float]]:
-        powers = self.options.powers if np.nanmin(batch.labels[target]) > 0 else (1,)
-        return list(product(self.options.penalties, powers))
+    def variants(self, batch: Batch, target: str) -> Sequence[float]:
+        return self.options.penalties
 
     @cached_property
     def _blocks(self) -> list[UnitVectors]:
@@ -133,6 +129,8 @@ class Kernel(System):
         order = np.random.default_rng(self.seed).permutation(len(rows))
         # What does not fit in memory twice is fitted in shards, whose lines are averaged.
         count = 1 + 2 * len(rows) * sum(self.options.sizes) // MOST_VALUES
+        firsts, steps = batch[np.array([utts[0] for utts, _ in rows])], self.options.steps
+        edges = np.array([step_edges(firsts.labels[head.target], steps) for head in self.heads])
         blocks, weights, fits = list[UnitVectors](), Weights(), []
         for first in range(count):
             groups, shares = zip(*(rows[row] for row in order[first::count]), strict=True)
@@ -144,8 +142,9 @@ class Kernel(System):
             if not blocks:
                 blocks = self._fit_blocks(shard)
                 weights = self._usual_lengths(blocks, vectors[:SAMPLE_ROWS], seconds[:SAMPLE_ROWS])
-            fits.append(self._fit_shard(shard, blocks, count))
+            fits.append(self._fit_shard(shard, blocks, edges, count))
         weights |= {name: np.nanmean([fit[name] for fit in fits], axis=0) for name in fits[0]}
+        weights["edges"] = edges
         return weights | nested({n: b.weights for n, b in zip(self.sources, blocks, strict=True)})
 
     def _fit_blocks(self, shard: Shard) -> list[UnitVectors]:
@@ -167,7 +166,7 @@ class Kernel(System):
         usual = np.linalg.lstsq(design, lengths)[0]
         return {"usual_lengths": usual, "length_spreads": (lengths - design @ usual).std(0) + 0.01}
 
-    def _fit_shard(self, shard: Shard, blocks: list[UnitVectors], shards: int) -> Weights:
+    def _fit_shard(self, shard: Shard, blocks: list[UnitVectors], edges: Array, shards: int) -> Weights:
         options, (about, vectors, weights) = self.options, shard
         shares = np.where(options.embeddings, options.embedding_share, 1)
         parts, scales = (
@@ -181,14 +180,11 @@ class Kernel(System):
         features = np.hstack([vectors, *curved])
 
         signs = about.signs
-        penalties, powers = np.array([head.variant for head in self.heads], float).T
-        plain = np.column_stack([about.labels[head.target] for head in self.heads])
-        labels = plain**powers
-        if options.low_range:
-            labels = np.hstack([labels, plain.clip(*options.low_range)])
-            penalties = np.tile(penalties, 2)
-        contrasts = [matched_contrasts(y, signs, about.corpora, weights) for y in labels.T]
-        guards = options.corpus_guard**0.5 * np.stack(contrasts, axis=-1)
+        plain = [about.labels[head.target] for head in self.heads]
+        labels = np.hstack(list(map(shares_passed, plain, edges)))
+        penalties = np.repeat([head.variant for head in self.heads], options.steps)
+        contrasts = [matched_contrasts(y, signs, about.corpora, weights) for y in plain]
+        guards = options.corpus_guard**0.5 * np.stack(contrasts, axis=-1).repeat(options.steps, -1)
         slopes, offsets = fit_ridge(features, signs, labels, weights, penalties / shards, guards)
 
         ends = np.cumsum([*options.sizes, *map(len, whiteners)])
@@ -211,23 +207,11 @@ class Kernel(System):
         parts, lengths = self._features(self._blocks, vectors)
         by_sex = np.hstack(parts) @ self.weights["slopes"] + self.weights["offsets"][:, None]
         values = by_sex[batch.signs[[utts[0] for utts in groups]] + 1, np.arange(len(groups))]
-        powers = np.array([head.variant[1] for head in self.heads])
-        values, clipped = np.hsplit(values, [len(powers)])
-        estimates = np.where(powers == 1, values, np.maximum(values, 0) ** (1 / powers))
-        if self.options.low_range:
-            estimates = _lowered(estimates, clipped, *self.options.low_range)
+        shares = values.reshape(len(groups), len(self.heads), -1)
+        estimates = climbed(shares, self.weights["edges"], self.options.sharpness)
         excess = lengths - _length_design(seconds) @ self.weights["usual_lengths"]
         scores = (excess / self.weights["length_spreads"]).max(axis=1, keepdims=True)
         return np.array(np.broadcast_arrays(estimates, np.maximum(scores - USUAL_SCORE, 0)))
-
-
-def _lowered(estimates: Array, clipped: Array, low: float, high: float) -> Array:
-    """Drawn down to the estimates of the labels clipped to a low range, where those lie in it.
-
-    A regression over all ages spends itself on adults, and takes many a child for one.
-    """
-    shares = np.interp((clipped - low) / (high - low), TAKEOVER, [1, 0])
-    return estimates - shares * np.maximum(estimates - clipped, 0)
 
 
 def _length_design(seconds: Array) -> Array:

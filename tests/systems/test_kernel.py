@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 from spkprofile.corpora.origins import Origins
 from spkprofile.features.speech import Facts
 from spkprofile.models.kernel import UnitVectors, correlations
+from spkprofile.models.ordinal import climbed, shares_passed, step_edges
 from spkprofile.systems.base import NOVELTY, Batch, Head
 from spkprofile.systems.kernel import Kernel, KernelLayout
 
@@ -51,23 +52,30 @@ def speakers(count, seed):
 LAYOUT = KernelLayout(landmarks=100, sources=("a", "b"), sizes=(6, 6), embeddings=(False, False))
 
 
-def test_a_regression_of_its_own_finds_more_of_a_low_group():
+def test_steps_add_up_to_the_label():
+    labels = np.random.default_rng(0).gamma(3, 10, 1000)
+    edges = step_edges(np.append(labels, np.nan), 12)
+    shares = shares_passed(labels, edges)
+    assert edges[0] + shares @ np.diff(edges) == pytest.approx(labels.clip(edges[0], edges[-1]))
+    assert np.abs(climbed(shares, edges, 3) - labels).mean() < 0.15 * np.diff(edges).mean()
+    assert climbed(np.full(12, 0.5), step_edges(np.full(9, 30.0), 12), 3) == pytest.approx(30)
+
+
+def test_steps_find_more_of_a_low_group_than_one_line_does():
     def with_children(batch):
         young = np.array([batch.inputs[utt][1] > 1.5 for utt in batch.utts])
         return replace(batch, labels={"age": np.where(young, 10, batch.labels["age"])})
 
     train, test = with_children(speakers(500, 0)), with_children(speakers(300, 1))
     is_child, found = test.labels["age"] == 10, []
-    for ends in ((), (11, 18)):
-        model = Kernel(replace(LAYOUT, low_range=ends)).fit(train, [Head("age", (0.1, 1))])
-        found.append(model.predict(test).utt[:, 0] < 18)
+    for layout in (replace(LAYOUT, steps=1, sharpness=1), LAYOUT):
+        found.append(Kernel(layout).fit(train, [Head("age", 0.1)]).predict(test).utt[:, 0] < 20)
     assert found[1][is_child].mean() > found[0][is_child].mean() + 0.3
     assert found[1][~is_child].mean() < 0.08
 
 
-@pytest.mark.parametrize("power", [1, 0.3])
-def test_it_learns_from_every_source_and_pools_a_speakers_speech(power, tmp_path):
-    Kernel(LAYOUT).fit(speakers(500, 0), [Head("age", (0.1, power))]).save(tmp_path / "model")
+def test_it_learns_from_every_source_and_pools_a_speakers_speech(tmp_path):
+    Kernel(LAYOUT).fit(speakers(500, 0), [Head("age", 0.1)]).save(tmp_path / "model")
     model, test = Kernel.load(tmp_path / "model"), speakers(200, 1)
     found, ages = model.predict(test), test.labels["age"]
     errors = (found.utt[:, 0] - ages).std(), (found.spk[:, 0] - ages[::3]).std()
