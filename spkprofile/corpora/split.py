@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import permutations, product
+from pathlib import Path
 
 from spkprofile.errors import UserError
 from spkprofile.kaldi.copies import Copies
 from spkprofile.kaldi.edit import Tables
+from spkprofile.kaldi.tables import read_table
 from spkprofile.settings import require
 
 FOLDS_FILE = "folds.conf"
@@ -32,6 +34,11 @@ class FoldOptions:
 
 
 USUAL_FOLDS = FoldOptions()
+
+
+def lacks_test_set(data: Path) -> bool:
+    """Whether stage 0 prepared this folder of data directories with --cross-validate."""
+    return (data / "sets").is_file() and "test" not in read_table(data / "sets")
 
 
 def draw_test(

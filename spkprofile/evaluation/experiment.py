@@ -10,6 +10,7 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.corpora.conditions import CONDITION
+from spkprofile.corpora.split import lacks_test_set
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.evaluation.bootstrap import Difference, Interval, error_interval
 from spkprofile.evaluation.scores import BASELINE, Score, compare, score
@@ -100,9 +101,7 @@ class Experiment:
     def main_sets(self) -> list[str]:
         """The test sets, without their copies. Cross-validated, the training folds lead."""
         tests = [n for n in self.sets if n != OUT_OF_FOLD and not self.dirs[n].has(CONDITION)]
-        prepared = self.data / "sets"
-        no_test = prepared.is_file() and TEST not in read_table(prepared)
-        if OUT_OF_FOLD in self.sets and (no_test or not tests):
+        if OUT_OF_FOLD in self.sets and (lacks_test_set(self.data) or not tests):
             return [OUT_OF_FOLD, *tests]
         return tests or self.sets
 

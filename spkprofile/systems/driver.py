@@ -8,7 +8,7 @@
 import copy
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.corpora.conditions import Condition
 from spkprofile.corpora.origins import CORPORA, Origins
+from spkprofile.corpora.split import lacks_test_set
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.features.speech import Facts
 from spkprofile.kaldi.archives import ScpTable
@@ -135,6 +136,8 @@ def _write(folder: Path, tables: Tables) -> None:
 def _losses(tables: Tables, batch: Batch, target: str, level: str) -> Array:
     """Utterances' squared errors, or speakers' absolute ones. No estimate counts as the mean."""
     keys, truth = batch.utts, batch.labels[target]
+    if not _has_labels(batch, target):
+        return np.zeros(1)
     if level == "spk":
         keys, truth = batch.speaker_ids, batch.speaker_means(truth)
     table = tables.get(f"{level}2{target}", {})
@@ -199,7 +202,10 @@ class Driver:
                 folds_log = step.log_path.with_name("folds.log")
                 oof = self._out_of_fold(data, batches, heads, out, folds_log, needs)
             chosen = self._choose(batches, heads, oof)
-            _write(out / "oof", _merged(tables for best in chosen for _, tables in best))
+            scored = [tables for best in chosen for _, tables in best]
+            if self.cross_validate and lacks_test_set(data.path.resolve().parent):
+                scored = list(self._chosen_by_other_folds(data, batches, heads, oof))
+            _write(out / "oof", _merged(scored))
 
             def fit(job: tuple[Batch, list[Head]]) -> None:
                 self._fitted(*job).save(out / "model" / f"{job[0].sex_group}.safetensors")
@@ -304,6 +310,22 @@ class Driver:
             for index, tables in columns.items():
                 parts[sex_group][index].append(tables)
         return [[_merged(folds) for folds in each] for each in parts]
+
+    def _chosen_by_other_folds(
+        self, data: DataDir, batches: list[Batch], heads: list[list[Head]], oof: list[list[Tables]]
+    ) -> Iterator[Tables]:
+        """Where the folds are the only test, each gets the variants that suit the others best."""
+        spk2fold = data.table("spk2fold")
+        for fold in sorted(set(spk2fold.values())):
+            speakers = {speaker for speaker, own in spk2fold.items() if own == fold}
+            keys = {"spk": speakers, "utt": {u for u, s in data.utt2spk.items() if s in speakers}}
+            rest = [batch[~np.isin(batch.speakers, list(speakers))] for batch in batches]
+            for best in self._choose(rest, heads, oof):
+                for _, tables in best:
+                    yield {
+                        name: {key: x for key, x in table.items() if key in keys[name[:3]]}
+                        for name, table in tables.items()
+                    }
 
     def _choose(
         self, batches: list[Batch], heads: list[list[Head]], oof: list[list[Tables]]

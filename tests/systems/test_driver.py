@@ -8,7 +8,7 @@ from sklearn.svm import SVR
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers, write_table
 from spkprofile.runner.jobs import Runner
-from spkprofile.systems.base import Batch, Head, Mean
+from spkprofile.systems.base import Batch, Estimates, Head, Mean, System
 from spkprofile.systems.driver import NO_INPUTS, Driver, Inputs, load_models
 from spkprofile.systems.sex_groups import assign_sex_groups
 from spkprofile.systems.svr import Svr, SvrOptions
@@ -71,6 +71,28 @@ def test_the_best_variant_is_chosen_on_the_folds(tmp_path, data):
         [("weight", 10)]
     ] * 2
     assert read_numbers(tmp_path / "svr/train/spk2weight")["s00"] == pytest.approx(50, abs=1.5)
+
+
+class Guess(System):
+    def variants(self, batch, target):
+        return [50, 70]
+
+    def _fit(self, batch):
+        return {}
+
+    def predict(self, batch):
+        return Estimates(np.tile([float(head.variant) for head in self.heads], (len(batch), 1)))
+
+
+@pytest.mark.parametrize(("sets", "expected"), [("train\ntest\n", [70, 70]), ("train\n", [70, 50])])
+def test_with_no_test_set_a_fold_does_not_choose_its_own_variant(tmp_path, data, sets, expected):
+    (tmp_path / "sets").write_text(sets)
+    write_table(data / "spk2fold", {f"s{n:02}": int(n >= 8) for n in range(20)})
+    write_table(data / "spk2weight", {f"s{n:02}": 50 + 20 * (n >= 8) for n in range(20)})
+    Driver(Guess(), NO_INPUTS, tmp_path / "guess", ["weight"], Runner()).run(data, [data])
+    for table, keys in ("spk2weight", ["s00", "s19"]), ("utt2weight", ["s00-a", "s19-b"]):
+        assert list(map(read_numbers(tmp_path / "guess/oof" / table).get, keys)) == expected
+    assert read_numbers(tmp_path / "guess/train/spk2weight")["s19"] == 70
 
 
 def test_missing_sex_is_estimated_or_everyone_shares_a_model(data):

@@ -114,7 +114,7 @@ def _how_chosen(experiment: Experiment) -> str:
     )
     if experiment.main_sets[0] == OUT_OF_FOLD:
         text += (
-            " There is no test set, so the same folds chose this system and its settings, and its"
+            " There is no test set, so the same folds chose this system among the others, and its"
             " score flatters it a little."
         )
     else:
