@@ -18,6 +18,7 @@ from spkprofile.settings import require_positive
 CROP_FRAMES, CROPS_A_BATCH = 40, 128
 LOGIT_SCALE = 24.0
 NEPERS = np.log(10) / 10  # in a decibel of power
+BACKGROUND_DB = (3, 45)  # below the mean of a crop's logs
 USUAL_LOG, LOG_SPREAD = -9.0, 3.0  # of the features
 
 log = logging.getLogger("spkprofile.train_speaker_embedding")
@@ -28,11 +29,11 @@ class EmbeddingTraining:
     width: int = 160
     pooled_width: int = 384
     size: int = 96
-    steps: int = 3000
+    steps: int = 8000
     learning_rate: float = 0.005
     weight_decay: float = 0.1
     margin: float = 0.15  # of the additive-margin softmax
-    equaliser_db: float = 3.0
+    equaliser_db: float = 4.0
 
     def __post_init__(self) -> None:
         require_positive(self, "width", "pooled_width", "size", "steps", "learning_rate")
@@ -75,12 +76,21 @@ class Network(nn.Module):
         return weights
 
 
-def _equalised(crops: Array, spread_db: float, rng: np.random.Generator) -> Array:
-    """Each crop as through another microphone, so that a microphone does not name a speaker."""
-    orders = np.arange(8)
+def _colours(count: int, spread_db: float, rng: np.random.Generator) -> Array:
+    """(count, 1, inputs): smooth curves over the bands, in nepers."""
+    orders = np.arange(12)
     cosines = np.cos(np.pi * np.outer(orders, np.linspace(0, 1, BANDS)))
-    gains = rng.normal(0, spread_db * NEPERS / np.sqrt(np.maximum(orders, 1)), (len(crops), 8))
-    return crops + np.tile(gains @ cosines, SPECTRA_A_FRAME).astype(np.float32)[:, None]
+    gains = rng.normal(0, spread_db * NEPERS / np.sqrt(np.maximum(orders, 1)), (count, 12))
+    return np.tile(gains @ cosines, SPECTRA_A_FRAME).astype(np.float32)[:, None]
+
+
+def _disguised(crops: Array, spread_db: float, rng: np.random.Generator) -> Array:
+    """Through another microphone, over another background, so that neither names a speaker."""
+    count, usual = len(crops), crops.mean(axis=(1, 2), keepdims=True)
+    below = NEPERS * rng.uniform(*BACKGROUND_DB, (count, 1, 1)).astype(np.float32)
+    flicker = rng.gamma(2, 0.5, crops.shape[1:]).astype(np.float32)
+    background = np.exp(usual - below + _colours(count, 2 * spread_db, rng)) * flicker
+    return np.log(np.exp(crops) + background) + _colours(count, spread_db, rng)
 
 
 def train_embedding(
@@ -105,7 +115,7 @@ def train_embedding(
         for label in labels.tolist():
             copy = speakers[label][int(rng.integers(len(speakers[label])))]
             crops.append(copy.take(rng.integers(len(copy)) + np.arange(length), 0, mode="wrap"))
-        batch = _equalised(np.array(crops, np.float32), options.equaliser_db, rng)
+        batch = _disguised(np.array(crops, np.float32), options.equaliser_db, rng)
         embeddings = functional.normalize(network(torch.from_numpy(batch)))
         cosines, truth = embeddings @ functional.normalize(centres).T, torch.from_numpy(labels)
         cosines[range(len(truth)), truth] -= options.margin * min(3 * step / options.steps, 1)

@@ -25,7 +25,7 @@ from spkprofile.models.weights import save_weights
 
 # Each speed is another speaker on the same microphone, which only the voice can tell apart.
 SPEEDS = (0.9, 1.0, 1.1)
-COPIES, ROOMS = 2, 300
+COPIES, ROOMS = 3, 300
 LEAST_SECONDS, MOST_SECONDS = 2, 30
 
 log = logging.getLogger("spkprofile.train_speaker_embedding")

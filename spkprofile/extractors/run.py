@@ -43,9 +43,11 @@ def fit_extractors(
 ) -> None:
     """Save them in `home`. Those that learn are given `most` utterances at most."""
     settings = {each.name: each.options for each in extractors} | {"seed": seed}
-    sources, step = data.sources(), Step("extractors", home, data.audio_files(), settings)
+    data.require_audio()
+    step = Step("extractors", home, data.audio_files(), settings)
     if not step.due():
         return
+    sources = data.sources()
     sample = {utt: sources[utt] for utt in list(sources)[:: 1 + len(sources) // most]}
 
     def fit(extractor: Extractor) -> None:
@@ -69,12 +71,14 @@ def run_extractors(
     needs: Needs = Needs(),  # noqa: B008
 ) -> None:
     """Write `<folder>/<set>/<table>.scp` for each, and facts.scp. They were loaded from `saved`."""
-    facts, sources = SpeechFacts(), data.sources()
+    data.require_audio()
+    facts = SpeechFacts()
     tables = {facts.name: facts, **extractors}
     settings = {"tables": list(tables), "chunks": facts.options}
     step = Step("features", folder / data.name, [*data.audio_files(), *saved], settings)
     if not step.due():
         return
+    sources = data.sources()
 
     def compute(utts: Sequence[str]) -> Rows:
         for utt, speech in speech_in({utt: sources[utt] for utt in utts}, facts.options):
@@ -97,7 +101,7 @@ def run_encoder(
     """The encoder is fetched and converted here, before any job needs it."""
     files = [Path(options.encoder)] if Path(options.encoder).is_dir() else []
     step = Step("extractor", folder, files, {"options": options})
-    sets[0].sources()  # with no audio, nothing need be fetched
+    sets[0].require_audio()  # with no audio, nothing need be fetched
     if step.due():
         with step.staging() as out:
             embedding = Embedding(options)
