@@ -37,6 +37,7 @@ ON_ONE_CORE: Parts = {
     "decoding": decoding.results,
     "speech": speech.results,
     "voices": predict.voices,
+    "turns": predict.turns,
     "collection": collection.results,
     "encoders": encoders.results,
     "mfcc": in_process.mfcc,

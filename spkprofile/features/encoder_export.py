@@ -37,10 +37,10 @@ class Whisper(nn.Module):
         self.encoder, self.heads = model.encoder, model.config.encoder_attention_heads
         bank = transformers.WhisperFeatureExtractor(model.config.num_mel_bins).mel_filters
         dft = torch.fft.rfft(torch.hann_window(WHISPER_WINDOW).diag()).T / FULL_SCALE
-        # As convolutions, these two stay in floating point.
+        # The front end is constants, which the quantiser leaves in floating point.
         self.dft = torch.cat([dft.real, dft.imag])[:, None]
         self.bank = torch.tensor(bank.T, dtype=torch.float32)[..., None]
-        # And as matrix products, these two are quantised.
+        # ONNX Runtime does these two faster as matrix products.
         convolutions = self.encoder.conv1, self.encoder.conv2
         self.taps = [conv.weight.detach().permute(2, 1, 0).flatten(0, 1) for conv in convolutions]
 

@@ -41,7 +41,9 @@ class KernelOptions:
     corpus_guard: float = 0  # the weight of a gap between corpora, against that of an error
 
     def __post_init__(self) -> None:
-        require_positive(self, "penalties", "steps", "sharpness", "gamma", "components", "landmarks")
+        require_positive(
+            self, "penalties", "steps", "sharpness", "gamma", "components", "landmarks"
+        )
         require_positive(self, "embedding_share", "copy_weight")
         require(self.utts_a_speaker >= 0, "--utts-a-speaker cannot be negative")
         require(self.corpus_guard >= 0, "--corpus-guard cannot be negative")
@@ -166,7 +168,9 @@ class Kernel(System):
         usual = np.linalg.lstsq(design, lengths)[0]
         return {"usual_lengths": usual, "length_spreads": (lengths - design @ usual).std(0) + 0.01}
 
-    def _fit_shard(self, shard: Shard, blocks: list[UnitVectors], edges: Array, shards: int) -> Weights:
+    def _fit_shard(
+        self, shard: Shard, blocks: list[UnitVectors], edges: Array, shards: int
+    ) -> Weights:
         options, (about, vectors, weights) = self.options, shard
         shares = np.where(options.embeddings, options.embedding_share, 1)
         parts, scales = (

@@ -75,3 +75,20 @@ def voices(bench: Bench) -> Iterator[Result]:
             yield Result(
                 work, "told that there is one", ours.seconds, theirs.seconds, check, agrees
             )
+
+
+def turns(bench: Bench) -> Iterator[Result]:
+    """Four times the turns, in four times the audio, should take four times as long."""
+    profiler = Profiler.load("base")
+    few, many = (
+        partial(
+            profiler.predict_each,
+            bench.speech(count // 2),
+            RATE,
+            segments=[(n / 2, (n + 1) / 2, n % VOICES) for n in range(count)],
+        )
+        for count in (1000, 4000)
+    )
+    ours, theirs = bench.race(many, few)
+    check, agrees = f"{len(ours.answer)} rows", len(ours.answer) == len(theirs.answer) == VOICES
+    yield Result("4,000 turns", "1,000 turns, x 4", ours.seconds, 4 * theirs.seconds, check, agrees)
