@@ -31,6 +31,7 @@ MARGIN_FRAMES = 3
 SYLLABLE_FRAMES = 6  # a weak consonant is no further than this from its vowel
 MAIN_QUANTILE = 0.9  # of the syllables' levels: the main voice's
 FAINT_DB, BANG_DB = 17.0, 12.0  # below it, and above it
+ROUNDING = 1e-6  # of the loudest frame
 DOUBT_DB = 3.5  # the most that the less sure half of the speech may raise it
 
 
@@ -111,7 +112,8 @@ class Activity:
         `others` marks frames that are known to be someone else's.
         """
         free = np.ones(len(self.rms), bool) if others is None else ~others
-        own = self.speech & free
+        # At any level, the network hears speech even in the rounding errors of a cancelled leak.
+        own = self.speech & free & (self.rms > ROUNDING * self.rms.max(initial=0))
         if not own.any():
             return own
         level, main = self._levels(own)
@@ -121,9 +123,10 @@ class Activity:
             main = surer_main
         faint = main * 10 ** (-FAINT_DB / 20)
         # A bang, or the edge of loud music, would set the level of its chunk.
-        free &= ~nearby_max(self.rms > main * np.where(own, 10 ** (BANG_DB / 20), 1), 1)
-        kept = nearby_max(own, MARGIN_FRAMES) & (level > faint) & free
-        empty = ~self.speech & (self.rms < faint) & free
+        calm = ~nearby_max(self.rms > main * np.where(own, 10 ** (BANG_DB / 20), 1), 1)
+        kept = nearby_max(own, MARGIN_FRAMES) & (level > faint) & free & calm
+        # Pauses tell of age, so one stays even if a little of someone else leaks into it.
+        empty = ~own & (self.rms < faint) & calm
         for start, stop in runs(kept).ravel()[1:-1].reshape(-1, 2):
             if (stop - start) * FRAME < pause_seconds * RATE:
                 kept[start:stop] = empty[start:stop].all()

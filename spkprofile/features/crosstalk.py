@@ -12,26 +12,39 @@ from spkprofile.features.activity import SYLLABLE_FRAMES, Activity, nearby_max
 LOUDER_DB = 3.0  # at least, on the speaker's own channel
 COUPLING_QUANTILE, COUPLING_MARGIN_DB = 0.05, 12.0
 TAPS = 1024  # of a leak's filter, which is centred: 32 ms either way
-LEAST_WINDOWS, LEAST_COHERENCE = 15, 0.2
+LEAST_WINDOWS, PASSES, CHANCE_SCORE = 15, 3, 3.0
 
 
 def leak_filter(own: Array, other: Array) -> Array | None:
     """The filter by which `other` leaks into `own`, by weighted least squares. None if it does not.
 
-    A window weighs by how quiet `own` is in it, so that its own speaker hardly counts.
+    Each cell of the spectrogram weighs by how little else is in it. Two voices seldom share a cell,
+    so the leak shows even while both speak.
     """
-    windows = np.array([own, other])[:, : len(own) // TAPS * TAPS].reshape(2, -1, TAPS)
-    own_power, other_power = windows.var(axis=2)
-    used = (own_power > 0) & (own_power * 10 ** (2 * LOUDER_DB / 10) < other_power)
-    if used.sum() < LEAST_WINDOWS:
+    if len(own) < LEAST_WINDOWS * TAPS:
         return None
-    weighted = windows[:, used] / np.sqrt(own_power[used, None]) * np.hanning(TAPS)
-    heard, source = np.fft.rfft(weighted)
-    cross, power = np.vecdot(source.T, heard.T), np.vecdot(source.T, source.T).real
-    response = cross / (power + 1e-9 * power.mean())
-    if np.vdot(response, cross).real < LEAST_COHERENCE * np.vdot(heard, heard).real:
+    windows = sliding_window_view(np.array([own, other]), TAPS, axis=1)[:, :: TAPS // 2]
+    heard, source = np.fft.rfft(windows * np.hanning(TAPS).astype(np.float32))
+    source_power, response = np.abs(source) ** 2, np.zeros(heard.shape[1], heard.dtype)
+    # Elsewhere, `other` may be hearing `own`.
+    used = _around(np.abs(heard) ** 2) * 10 ** (2 * LOUDER_DB / 10) < _around(source_power)
+    floor = 1e-9 * source_power.mean() + 1e-20
+    for _ in range(PASSES):
+        weights = used / (_around(np.abs(heard - response * source) ** 2) + floor)
+        precision = (weights * source_power).sum(axis=0) + 1e-9
+        response = (weights * heard * source.conj()).sum(axis=0) / precision
+        # Squared standard scores. What chance could give is left alone.
+        scores = _around((precision * np.abs(response) ** 2)[None])[0]
+        response *= np.maximum(1 - CHANCE_SCORE / (scores + 1e-9), 0)
+    if scores.mean() < CHANCE_SCORE:
         return None
     return np.fft.fftshift(np.fft.irfft(response)).astype(np.float32)
+
+
+def _around(cells: Array) -> Array:
+    """Each one's mean with its neighbours in frequency."""
+    padded = np.pad(cells, ((0, 0), (2, 2)), "edge")
+    return sum(padded[:, at : at + cells.shape[1]] for at in range(5)) / np.float32(5)
 
 
 def leaked(padded: Array, taps: Array) -> Array:

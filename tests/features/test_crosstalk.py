@@ -18,3 +18,9 @@ def test_a_leak_is_cancelled_while_both_speak_and_none_is_invented():
     taps = leak_filter(OWN + leak, OTHER + 0.05 * OWN)
     assert (leak - leaked(np.pad(OTHER, TAPS // 2), taps)).std() < leak.std() / 3
     assert leak_filter(OWN, OTHER) is None and leak_filter(OWN / 40, OTHER) is None
+
+
+def test_a_leak_under_the_microphones_own_hiss_is_cancelled():
+    hiss = np.random.default_rng(0).normal(0, 0.1 * OWN.std(), len(OWN)).astype("f4")
+    taps = leak_filter(OWN + hiss + 0.03 * OTHER, OTHER + 0.03 * OWN)
+    assert (OTHER - leaked(np.pad(OTHER, TAPS // 2), taps) / 0.03).std() < OTHER.std() / 1.8

@@ -193,3 +193,11 @@ def test_a_long_recording_is_sampled_throughout_in_bounded_memory(base, alone, m
     found = sum(chunk.seconds for chunk in chunks) + voice.unmeasured_seconds
     assert found == pytest.approx(25 * alone[0].speech_s, rel=0.1)
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_a_short_pause_stays_though_the_other_channel_leaks_into_it(base):
+    pause = noise(RATE * 3 // 4) / 2000
+    own = np.concatenate([MAN[: 3 * RATE], pause, MAN[3 * RATE : 7 * RATE]])
+    both = np.column_stack([own, WOMAN[: len(own)]]) @ [[1, down(25)], [down(25), 1]]
+    first, _ = measure_speakers(Spy(base), Samples(both, RATE), "", None)
+    assert any(start < 3 and end > 3.75 for start, end in first.turns)
