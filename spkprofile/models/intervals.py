@@ -1,7 +1,8 @@
 """Cross-conformal intervals, from the errors made on speakers that no model had seen.
 
 The usual error below and above an estimate is modelled from its value, the amount of speech, its
-condition and its novelty. Those two half-widths are then scaled until they hold enough speakers.
+condition, its novelty and its spread. Those two half-widths are then scaled until they hold enough
+speakers.
 """
 
 import numpy as np
@@ -14,14 +15,14 @@ COVERAGE = 0.9
 # Pooled corpora differ in how hard they are. The hardest may widen everyone's intervals, a little.
 LEAST_IN_A_CORPUS, MOST_FOR_A_CORPUS = 0.87, 1.1
 WIDTH_PENALTY = 3.0  # in speakers
-# Less speech, or stranger speech, never earns a narrower interval, whatever a sample says.
-LEAST_SLOPES = (0.1, 0.15)  # of the log variance
+# Less speech, stranger speech or more spread never narrows an interval, whatever a sample says.
+LEAST_SLOPES = (0.1, 0.15, 0)  # of the log variance
 MOST_NOVELTY = 10.0
 LONG_SECONDS = 8.0
 MIXTURE_STEPS = 201
 GROUP_PEOPLE = 60  # the fewest for a group to be scaled on its own errors
-TAIL, LEAST_IN_TAIL, LEAST_SKEW = 0.1, 0.7, 0.4
-LEANS = (0, 0.05, 0.1, 0.15, 0.2, 0.25)  # shares of the misses that are moved
+TAIL, LEAST_IN_TAIL, LEAST_SKEW = 0.08, 0.72, 0.4
+LEANS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3)  # shares of the misses that are moved
 
 
 def fit_intervals(
@@ -92,7 +93,7 @@ def _fit_widths(basis: Array, errors: Array, weights: Array) -> Array:
     for side in (-errors, errors):
         fit = PoissonRegressor(alpha=WIDTH_PENALTY / weights.sum(), solver="newton-cholesky")
         fit.fit(basis, np.maximum(side, 0) ** 2 / variance + 0.01, weights)
-        fit.coef_[-2:] = np.maximum(fit.coef_[-2:], LEAST_SLOPES)
+        fit.coef_[-3:] = np.maximum(fit.coef_[-3:], LEAST_SLOPES)
         sides.append(np.append(fit.coef_, fit.intercept_ + np.log(variance)))
     return np.array(sides)
 
@@ -140,7 +141,7 @@ def _groups(evidence: Evidence) -> Array:
 def _basis(knots: Array, conditions: int, evidence: Evidence, estimates: Array) -> Array:
     columns = spline_basis(estimates, knots), np.eye(conditions)[evidence.conditions]
     novelty = np.minimum(evidence.novelty, MOST_NOVELTY)
-    return np.column_stack([*columns, 4 * scarcity(evidence.seconds), novelty])
+    return np.column_stack([*columns, 4 * scarcity(evidence.seconds), novelty, 4 * evidence.spread])
 
 
 def _half_widths(widths: Array, basis: Array) -> Array:

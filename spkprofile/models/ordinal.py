@@ -29,3 +29,10 @@ def climbed(shares: Array, edges: Array, sharpness: float) -> Array:
     """
     passed = (1 + np.tanh(2 * sharpness * (shares - 0.5))) / 2
     return edges[..., 0] + np.vecdot(passed, np.diff(edges))
+
+
+def log_spread(shares: Array, edges: Array) -> Array:
+    """Of the range over which estimated shares are in doubt. It is 0 for about a third of it."""
+    passed = shares.clip(0, 1)
+    doubtful = np.vecdot(4 * passed * (1 - passed), np.diff(edges)) / np.ptp(edges, axis=-1)
+    return np.log(3 * doubtful + 0.05)

@@ -13,15 +13,16 @@ from spkprofile.models.ridge import means_by_sex
 from spkprofile.models.weights import Weights
 
 HALFWAY_SECONDS = 3.0  # of speech, at which `scarcity` is a half
+CURVE_HALFWAY_SECONDS = 12.0  # estimates go on gaining long after their errors stop falling fast
 KNOTS = (0.002, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.998)  # quantiles
 FEWEST_PEOPLE = 5  # for a condition to have its own blend
 MEDIAN_PASSES = 12
 BLEND_PENALTY = 1.0  # in speakers
 
 
-def scarcity(seconds: Array) -> Array:
+def scarcity(seconds: Array, halfway: Array | float = HALFWAY_SECONDS) -> Array:
     """From 0, for endless speech, to 1, for none."""
-    return HALFWAY_SECONDS / (HALFWAY_SECONDS + seconds)
+    return halfway / (halfway + seconds)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Evidence:
     seconds: Array
     conditions: Array
     novelty: Array
+    spread: Array
     values: Array  # (N, K), NaN where missing
 
     def __len__(self) -> int:
@@ -51,7 +53,7 @@ class Evidence:
     def pooled(self, groups: Array) -> "Evidence":
         """One row for each group, which are numbered from 0. Rows count by their speech."""
         firsts = self[np.unique(groups, return_index=True)[1]]
-        columns = np.column_stack([self.values, self.novelty])
+        columns = np.column_stack([self.novelty, self.spread, self.values])
         shares = self.seconds[:, None] * ~np.isnan(columns)
         sums, totals = np.zeros((2, len(firsts), columns.shape[1]))
         np.add.at(sums, groups, shares * np.where(shares > 0, columns, 0))
@@ -60,7 +62,9 @@ class Evidence:
         np.add.at(votes, (groups, self.conditions), self.seconds)
         means = sums / np.where(totals > 0, totals, np.nan)
         speech = {"seconds": votes.sum(axis=1), "conditions": votes.argmax(axis=1)}
-        return replace(firsts, **speech, novelty=means[:, -1], values=means[:, :-1])
+        return replace(
+            firsts, **speech, novelty=means[:, 0], spread=means[:, 1], values=means[:, 2:]
+        )
 
     def count_people(self, rows: Array) -> int:
         return len(np.unique(self.people[rows]))
@@ -115,7 +119,7 @@ def fit_stack(
     # A fold of a small corpus may lack a condition.
     commonest = np.bincount(evidence.conditions).argmax()
     blends[~np.isin(np.arange(conditions), evidence.conditions)] = blends[commonest]
-    model = {"means": means, "blends": blends}
+    model = {"means": means, "blends": blends, "halfway": np.array(CURVE_HALFWAY_SECONDS)}
     blend = _blend(model, evidence[complete])
     model["knots"] = knots_of(blend)
     basis = _curve_basis(model, blend, evidence.seconds[complete])
@@ -153,4 +157,4 @@ def _blend(model: Weights, evidence: Evidence) -> Array:
 
 def _curve_basis(model: Weights, blend: Array, seconds: Array) -> Array:
     basis = spline_basis(blend, model["knots"])
-    return np.hstack([basis, basis * (2 * scarcity(seconds)[:, None] - 1)])
+    return np.hstack([basis, basis * (2 * scarcity(seconds, model["halfway"])[:, None] - 1)])

@@ -12,8 +12,8 @@ from spkprofile.features.speech import Facts
 from spkprofile.kaldi.datadir import EVERYONE
 from spkprofile.profiler.front_end import Measures
 from spkprofile.profiler.manifest import Files, models_in
-from spkprofile.systems.base import NOVELTY, Batch, Mean, System
-from spkprofile.systems.combined import Combined, Opinions
+from spkprofile.systems.base import Batch, Mean, System
+from spkprofile.systems.combined import EXTRAS, Combined, Opinions
 from spkprofile.systems.registry import BASELINE, COMBINED, reads, sources_of, system_of
 
 
@@ -73,19 +73,23 @@ class Part:
         return ranges
 
     def _estimates(self, models: Mapping[str, System], batch: Batch) -> Array:
-        """(utterances, fields of `Opinions`, targets), with NaN for none."""
+        """(utterances, 2, fields of `Opinions`, targets), with NaN for none."""
         layout = self.combined.options.targets
-        estimates = np.full((len(batch), len(Opinions._fields), len(layout)), np.nan)
+        estimates = np.full((len(batch), 2, len(Opinions._fields), len(layout)), np.nan)
         measured = np.isin(batch.utts, list(batch.inputs))
         served_by = np.where(np.isin(batch.sexes, list(models)), batch.sexes, EVERYONE)
         for sex, model in models.items():
             if len(rows := np.flatnonzero(measured & (served_by == sex))):
                 own = replace(batch[rows], sex_group=sex)
                 found = model.predict(own)
-                together = found.by_speaker(own)[own.speaker_index] if model.pools else found.utt
-                novelty = found.extras[NOVELTY].utt if NOVELTY in found.extras else 0 * found.utt
-                opinions = np.array(Opinions(found.utt, together, novelty))
-                for head, values in zip(model.heads, opinions.T, strict=True):
+                opinions = np.full((2, len(Opinions._fields), *found.utt.shape), np.nan)
+                for field, each in enumerate([found, *map(found.extras.get, EXTRAS)]):
+                    if each:
+                        pooled = (
+                            each.by_speaker(own)[own.speaker_index] if model.pools else each.utt
+                        )
+                        opinions[:, field] = each.utt, pooled
+                for head, values in zip(model.heads, opinions.transpose(3, 2, 0, 1), strict=True):
                     if head.target in layout:
-                        estimates[rows, :, layout.index(head.target)] = values
+                        estimates[rows, :, :, layout.index(head.target)] = values
         return estimates

@@ -31,8 +31,9 @@ def migrate(folder: Path, names: Collection[str], files: dict[str, Stored]) -> N
         for head in [
             name.removesuffix(".reaches") for name in weights if name.endswith(".reaches")
         ]:
-            # Its intervals took no account of novelty, and had one scale for both ends.
-            weights[f"{head}.widths"] = np.insert(weights.pop(f"{head}.reaches"), -1, 0, axis=1)
+            # Its intervals took no account of novelty or spread, and had one scale for both ends.
+            weights[f"{head}.widths"] = np.insert(weights.pop(f"{head}.reaches"), [-1, -1], 0, 1)
+            weights[f"{head}.halfway"] = np.array(3.0)
             weights[f"{head}.scales"] = np.tile(weights.pop(f"{head}.stretches"), (2, 1))
             weights[f"{head}.width_knots"] = weights.pop(f"{head}.reach_knots")
     files |= {f"front_end/{name}": stored for name, stored in front_end.items()}

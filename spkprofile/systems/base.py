@@ -18,7 +18,9 @@ from spkprofile.models.weights import Stored, Weights, load_weights, save_weight
 from spkprofile.settings import from_json
 
 Kind = TypeVar("Kind", bound="System")
-NOVELTY = "novelty"  # an extra that widens intervals: 0 for speech like the training set's
+# Extras that widen intervals. Each is about 0 for usual speech.
+NOVELTY = "novelty"  # how unlike the training set's it is
+SPREAD = "spread"  # the log of how many values it leaves open
 
 
 @dataclass(frozen=True)

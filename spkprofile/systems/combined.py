@@ -12,7 +12,7 @@ from spkprofile.models.intervals import fit_intervals, interval
 from spkprofile.models.stack import Evidence, fit_stack, stack, stand_ins_for
 from spkprofile.models.weights import Weights, nested, within
 from spkprofile.settings import require_positive
-from spkprofile.systems.base import Batch, Estimates, System
+from spkprofile.systems.base import NOVELTY, SPREAD, Batch, Estimates, System
 
 LEAST_SECONDS = 0.3  # of speech, for an estimate
 INNER_FOLDS = 5
@@ -39,15 +39,22 @@ class CombinedOptions(StackOptions):
 
 
 class Opinions(NamedTuple):
-    """What the members make of an utterance. Each is (targets, members), with NaN for none."""
+    """What the members make of some speech. Each is (targets, members), with NaN for none."""
 
-    alone: Array
-    together: Array  # with the rest of its speaker's speech, for a member that pools
+    estimates: Array
     novelty: Array
+    spread: Array
+
+
+EXTRAS = (NOVELTY, SPREAD)  # the members' names for the last two
 
 
 class Combined(System):
-    """An input is `Opinions` as one array. The extras `lo` and `hi` are the interval's ends."""
+    """The extras `lo` and `hi` are the interval's ends.
+
+    An input is two `Opinions`, as one array: of the utterance alone, and with the rest of its
+    speaker's speech. They differ only for a member that pools.
+    """
 
     Options = CombinedOptions
     judged_by, by_sex = "spk", False
@@ -115,8 +122,8 @@ class Combined(System):
         return within(self.weights, str(head))
 
     def _evidence(self, batch: Batch, target: str, by_speaker: bool) -> Evidence:
-        inputs = np.array(list(batch.arrays()), float)[:, :, self.options.targets.index(target)]
-        opinions = Opinions(*inputs.swapaxes(0, 1))
+        inputs = np.array(list(batch.arrays()), float)[:, int(by_speaker)]
+        opinions = Opinions(*inputs[:, :, self.options.targets.index(target)].swapaxes(0, 1))
         utts = Evidence(
             np.unique(batch.people, return_inverse=True)[1],
             np.unique(batch.corpora, return_inverse=True)[1],
@@ -125,6 +132,7 @@ class Combined(System):
             batch.seconds,
             np.array([batch.facts[utt].condition for utt in batch.utts.tolist()]),
             np.nan_to_num(opinions.novelty).max(axis=1),
-            opinions.together if by_speaker else opinions.alone,
+            np.nansum(opinions.spread, axis=1),
+            opinions.estimates,
         )
         return utts.pooled(batch.speaker_index) if by_speaker else utts

@@ -5,7 +5,7 @@ better than stacking a regression on each.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,12 +14,12 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.extractors.voice import ChunkRows
 from spkprofile.models.kernel import UnitVectors, correlations
-from spkprofile.models.ordinal import climbed, shares_passed, step_edges
+from spkprofile.models.ordinal import climbed, log_spread, shares_passed, step_edges
 from spkprofile.models.ridge import fit_ridge, matched_contrasts
 from spkprofile.models.stack import scarcity
 from spkprofile.models.weights import Weights, nested, within
 from spkprofile.settings import require, require_positive
-from spkprofile.systems.base import NOVELTY, Batch, Estimates, System
+from spkprofile.systems.base import NOVELTY, SPREAD, Batch, Estimates, System
 from spkprofile.systems.ridge import MOST_VALUES
 
 SAMPLE_ROWS = 2500  # for the scales, components and landmarks
@@ -65,7 +65,7 @@ class Shard(NamedTuple):
 
 
 class Kernel(System):
-    """An input is from `input_of`. A variant is a penalty. NOVELTY is an extra."""
+    """An input is from `input_of`. A variant is a penalty. It has both extras for intervals."""
 
     Options, judged_by, by_sex, pools = KernelLayout, "spk", False, True
     training_modules = ("sklearn.utils.extmath",)
@@ -203,19 +203,21 @@ class Kernel(System):
         utt = self._estimates(batch, list(everyone[:, None]))
         is_one_each = len(speakers) == len(batch)
         spk = utt[:, np.concatenate(speakers)] if is_one_each else self._estimates(batch, speakers)
-        return Estimates(utt[0], spk[0], {NOVELTY: Estimates(utt[1], spk[1])})
+        estimates, novelty, spread = map(Estimates, utt, spk)
+        return replace(estimates, extras={NOVELTY: novelty, SPREAD: spread})
 
     def _estimates(self, batch: Batch, groups: Sequence[Array]) -> Array:
-        """(2, groups, heads): the estimates, and how unlike the training speech each group is."""
+        """(3, groups, heads): the estimates, their novelty and their spread."""
         vectors, seconds = self._pooled(batch, groups)
         parts, lengths = self._features(self._blocks, vectors)
         by_sex = np.hstack(parts) @ self.weights["slopes"] + self.weights["offsets"][:, None]
         values = by_sex[batch.signs[[utts[0] for utts in groups]] + 1, np.arange(len(groups))]
-        shares = values.reshape(len(groups), len(self.heads), -1)
-        estimates = climbed(shares, self.weights["edges"], self.options.sharpness)
+        shares, edges = values.reshape(len(groups), len(self.heads), -1), self.weights["edges"]
+        estimates = climbed(shares, edges, self.options.sharpness)
         excess = lengths - _length_design(seconds) @ self.weights["usual_lengths"]
         scores = (excess / self.weights["length_spreads"]).max(axis=1, keepdims=True)
-        return np.array(np.broadcast_arrays(estimates, np.maximum(scores - USUAL_SCORE, 0)))
+        novelty, spread = np.maximum(scores - USUAL_SCORE, 0), log_spread(shares, edges)
+        return np.array(np.broadcast_arrays(estimates, novelty, spread))
 
 
 def _length_design(seconds: Array) -> Array:

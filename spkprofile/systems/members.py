@@ -17,8 +17,7 @@ from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.tables import read_numbers
 from spkprofile.runner.fingerprints import currency_check
-from spkprofile.systems.base import NOVELTY
-from spkprofile.systems.combined import Opinions
+from spkprofile.systems.combined import EXTRAS, Opinions
 from spkprofile.systems.driver import Inputs
 from spkprofile.systems.registry import FROM_VOWEL_TABLE, KERNEL, extractor_of, system_of
 
@@ -61,14 +60,15 @@ class MemberTables:
         return Inputs(lambda data: [self._speech_file(data)], self._facts)
 
     def _tables(self, data: DataDir) -> list[Path]:
-        """By field of `Opinions`, then target, then member."""
+        """By level, then field of `Opinions`, then target, then member."""
         folder = "oof" if data.name == self.augmented else data.name
         return [
             self.exp
             / name
             / folder
             / f"{level if system_of(name).pools else 'utt'}2{target}{extra}"
-            for level, extra in (("utt", ""), ("spk", ""), ("utt", f"_{NOVELTY}"))
+            for level in ("utt", "spk")
+            for extra in ("", *(f"_{name}" for name in EXTRAS))
             for target in self.targets
             for name in self.members
         ]
@@ -79,9 +79,11 @@ class MemberTables:
             table = read_numbers(path) if path.exists() else {}
             keys = utt2spk.values() if path.name.startswith("spk") else utt2spk
             columns.append([table.get(key, np.nan) for key in keys])
-        shape = len(utt2spk), len(Opinions._fields), len(self.targets), -1
+        shape = len(utt2spk), 2, len(Opinions._fields), len(self.targets), -1
         inputs = zip(utt2spk, np.array(columns, np.float32).T.reshape(shape), strict=True)
-        return {utt: each for utt, each in inputs if not np.isnan(Opinions(*each).alone).all()}
+        return {
+            utt: each for utt, each in inputs if not np.isnan(Opinions(*each[0]).estimates).all()
+        }
 
     def _speech_file(self, data: DataDir) -> Path:
         """What says how much speech an utterance holds."""

@@ -61,7 +61,7 @@ def speakers(count, seed):
         for take in range(4):
             seconds = random.choice([1.5, 8])
             members = [age + own + random.normal(0, 9 / seconds), random.normal(40, 5)]
-            inputs[f"{speaker}-{take}"] = np.array(Opinions([members], [members], [[0, 0]]))
+            inputs[f"{speaker}-{take}"] = np.array([Opinions([members], [[0, 0]], [[0, 0]])] * 2)
             facts[f"{speaker}-{take}"] = SpeechFacts().facts(seconds)
             labels.append(age)
             names.append(f"{speaker:04}")
@@ -100,7 +100,8 @@ def test_intervals_lean_toward_a_long_tail_and_widen_for_novel_speech():
         ages = 18 + random.gamma(1.5, 10, count)
         members = 33 + 0.3 * (ages - 33) + random.normal(0, 6, count)
         inputs = {
-            n: np.array(Opinions([[x]], [[x]], [[0]])) for n, x in zip(names, members, strict=True)
+            n: np.array([Opinions([[x]], [[0]], [[0]])] * 2)
+            for n, x in zip(names, members, strict=True)
         }
         facts = dict.fromkeys(inputs, SpeechFacts().facts(5))
         return Batch(names, names, inputs, {"age": ages}, facts=facts)
@@ -112,9 +113,29 @@ def test_intervals_lean_toward_a_long_tail_and_widen_for_novel_speech():
     assert ((low <= ages) & (ages <= high)).mean() == pytest.approx(0.9, abs=0.025)
     assert (ages <= high)[ages > np.quantile(ages, 0.9)].mean() > 0.66  # equal tails give 0.55
     for opinions in test.inputs.values():
-        Opinions(*opinions).novelty[:] = 4
+        Opinions(*opinions[0]).novelty[:] = 4
     _, novel_low, novel_high = model.ranges(test, by_speaker=False)[..., 0]
     assert (novel_high - novel_low > 1.3 * (high - low)).all()
+
+
+def test_a_members_spread_gives_each_speaker_their_own_width():
+    def sure_or_not(count, seed):
+        random, names = np.random.default_rng(seed), np.arange(count).astype(str)
+        members, spreads = random.normal(40, 10, count), np.arange(count) % 2 - 0.5
+        ages = members + random.normal(0, 4 * np.exp(spreads))
+        rows = zip(names, members, spreads, strict=True)
+        inputs = {n: np.array([Opinions([[x]], [[0]], [[s]])] * 2) for n, x, s in rows}
+        facts = dict.fromkeys(inputs, SpeechFacts().facts(5))
+        return Batch(names, names, inputs, {"age": ages}, facts=facts)
+
+    options, test = (
+        CombinedOptions((30,), False, ("a",), ("age",), (0,), (99,)),
+        sure_or_not(2000, 1),
+    )
+    model = Combined(options).fit(sure_or_not(1000, 0), [Head("age", 30)])
+    _, low, high = model.ranges(test, by_speaker=True)[:, np.argsort(np.argsort(test.utts)), 0]
+    inside = (low <= test.labels["age"]) & (test.labels["age"] <= high)
+    assert inside.reshape(-1, 2).mean(axis=0) == pytest.approx([0.9, 0.9], abs=0.04)
 
 
 @pytest.mark.parametrize("original", ["clean", "telephone"])
@@ -122,5 +143,5 @@ def test_a_tiny_corpus_is_taken_for_what_its_originals_are(original):
     """However many of its degraded copies are in another condition."""
     conditions = np.array([CONDITIONS.index(original)] * 3 + [0, 0, 0, 1, 1, 1, 1])
     same, people = np.ones(10), np.array([0, 1, 2, 0, 1, 2, 0, 1, 2, 3])
-    evidence = Evidence(people, same, np.arange(10) > 2, same, same, conditions, same, same)
+    evidence = Evidence(people, same, np.arange(10) > 2, same, same, conditions, *[same] * 3)
     assert {CONDITIONS[place] for place in stand_ins_for(evidence, 4)} == {original}

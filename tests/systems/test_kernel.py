@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 from spkprofile.corpora.origins import Origins
 from spkprofile.features.speech import Facts
 from spkprofile.models.kernel import UnitVectors, correlations
-from spkprofile.models.ordinal import climbed, shares_passed, step_edges
+from spkprofile.models.ordinal import climbed, log_spread, shares_passed, step_edges
 from spkprofile.systems.base import NOVELTY, Batch, Head
 from spkprofile.systems.kernel import Kernel, KernelLayout
 
@@ -58,6 +58,7 @@ def test_steps_add_up_to_the_label():
     shares = shares_passed(labels, edges)
     assert edges[0] + shares @ np.diff(edges) == pytest.approx(labels.clip(edges[0], edges[-1]))
     assert np.abs(climbed(shares, edges, 3) - labels).mean() < 0.15 * np.diff(edges).mean()
+    assert log_spread(shares, edges).max() < log_spread(np.full(12, 0.5), edges) - 1
     assert climbed(np.full(12, 0.5), step_edges(np.full(9, 30.0), 12), 3) == pytest.approx(30)
 
 
