@@ -26,7 +26,7 @@ CHUNKS_AN_UTT = 3  # to train on
 class SupervectorOptions(GmmOptions, BandOptions):
     num_gauss: int = 128
     num_iters: int = 10
-    num_utts: int = 1000  # to train on
+    num_utts: int = 400  # to train on
     frame_cepstra: int = 14
     flatness_groups: tuple[int, ...] = (3, 3, 3, 3)  # of the lower wide bands, summed
     widest_octaves: float = 0.6  # from the chunk's median pitch; further is often a tracking error

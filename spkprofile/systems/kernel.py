@@ -1,4 +1,4 @@
-"""One ordinal kernel regression on what several extractors measure, pooled over each speaker's speech.
+"""One ordinal kernel regression on what several extractors measure in each speaker's speech.
 
 Fitted together, each kind of vector need only supply what the others lack. On the folds, that is
 better than stacking a regression on each.
