@@ -1,6 +1,7 @@
 """Training the speaker embedding. Importing this module imports torch."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ from spkprofile.settings import require_positive
 
 CROP_FRAMES, CROPS_A_BATCH = 40, 128
 LOGIT_SCALE = 24.0
-NEPERS = np.log(10) / 10  # in a decibel of power
+NEPERS = math.log(10) / 10  # in a decibel of power
 BACKGROUND_DB = (3, 45)  # below the mean of a crop's logs
 USUAL_LOG, LOG_SPREAD = -9.0, 3.0  # of the features
 

@@ -15,8 +15,9 @@ BLOCK_STEPS = 80  # embedded at once
 WINDOW_STEPS, MOST_WINDOWS = 8, 1000  # that are clustered
 MOST_VOICES, SECONDS_A_CLUSTER = 10, 5.0  # to start from
 LEAST_SECONDS, LEAST_SHARE = 3.0, 0.02  # of the speech, for a voice that is not known to be there
-CHANGE_COST = 1.0  # in steps' cosines
-SAME_COSINE, SHORT_VOICE_SECONDS = 0.62, 1.0
+CHANGE_COST = 2.0  # in steps' cosines
+SAME_COSINE, SHORT_VOICE_SECONDS = 0.87, 4.5
+SETTLED_SECONDS = 12.0  # past this, one speaker differs by mood and place, which do not average out
 
 
 def diarise(read: Reader, spans: Array, speakers: int | None = None) -> Array:
@@ -96,7 +97,7 @@ def _margins(totals: Array, seconds: Array) -> Array:
     """For each pair of voices, above 0 if they are surely two."""
     cosines, shorter = _unit(totals) @ _unit(totals).T, np.minimum.outer(seconds, seconds)
     # The mean of a little speech strays from its speaker's, by what happens to be said.
-    reliability = np.sqrt(seconds / (seconds + SHORT_VOICE_SECONDS))
+    reliability = (1 + SHORT_VOICE_SECONDS / np.minimum(seconds, SETTLED_SECONDS)) ** -0.5
     margins = SAME_COSINE - cosines / np.outer(reliability, reliability)
     margins[shorter < max(LEAST_SECONDS, LEAST_SHARE * seconds.sum())] -= 2
     np.fill_diagonal(margins, np.inf)
