@@ -55,15 +55,15 @@ train_age() {
   for name in mean voice encoder large_encoder; do ln -sfnr "exp/$name" "$exp/$name"; done
   sets=("${sets[@]/data/data/$1/$model}")
   steps/run_kernel.py "${age[@]}" --config "$(conf kernel)" "${of_kernel[@]}" \
-    --sources "voice ${vectors[$model]}" "$exp/kernel" "${sets[@]}"
+    --sources "voice ${source_of[$model]}" "$exp/kernel" "${sets[@]}"
   steps/run_combined.py "${age[@]}" --median=true --curve-penalties=10 \
     --without={encoder,voice} "$exp/combined" "${sets[@]}"
 }
 
 if stage 11 "Sex and age; export"; then
-  declare -A vectors=([base]=supervector [medium]=encoder [large]=large_encoder)
+  declare -A source_of=([base]=supervector [medium]=encoder [large]=large_encoder)
   for model in base medium large; do
-    copies=("${checks[@]}") of_sex=(--sex-from "${vectors[$model]}") of_kernel=()
+    copies=("${checks[@]}") of_sex=(--sex-from "${source_of[$model]}") of_kernel=()
     case $model in
       # Without an encoder, there is more noise, and a corpus more easily passes for an age.
       base) of_sex=() of_kernel=(--penalties=0.7 --corpus-guard=1) ;;
