@@ -92,19 +92,11 @@ class UnitVectors:
         return np.expm1(exponents) - exponents
 
 
-def correlations(rows: Array, labels: Array, groups: Array, weights: Array) -> Array:
-    """(D,): each column's with the known `labels`, within groups such as one corpus's women."""
-    products, squares, variance = np.zeros(rows.shape[1]), np.zeros(rows.shape[1]), 0.0
-    for group in np.unique(groups):
-        members = np.flatnonzero((groups == group) & ~np.isnan(labels))
-        for own in np.array_split(members, -(-len(members) // 1000)) if len(members) else ():
-            shares = weights[own].astype(np.float32)
-            centred = rows[own] - shares @ rows[own] / shares.sum()
-            wanted = labels[own] - np.average(labels[own], weights=shares)
-            products += (shares * wanted).astype(np.float32) @ centred
-            squares += shares @ np.square(centred, out=centred)
-            variance += shares @ wanted**2
-    return products / np.sqrt(squares * variance + 1e-20)
+def correlations(rows: Array, labels: Array) -> Array:
+    """(D,): each column's with the labels, and 0 for a constant one."""
+    centred, wanted = rows - rows.mean(axis=0), (labels - labels.mean()).astype(np.float32)
+    squares = np.einsum("ij,ij->j", centred, centred)
+    return wanted @ centred / np.sqrt(squares * (wanted @ wanted) + 1e-20)
 
 
 def _to_unit_length(rows: Array, weights: Weights) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.extractors.voice import ChunkRows
-from spkprofile.models.kernel import UnitVectors, correlations
+from spkprofile.models.kernel import UnitVectors
 from spkprofile.models.ordinal import climbed, log_spread, shares_passed, step_edges
 from spkprofile.models.ridge import fit_ridge, matched_contrasts
 from spkprofile.models.stack import scarcity
@@ -87,6 +87,10 @@ class Kernel(System):
     def _blocks(self) -> list[UnitVectors]:
         return [UnitVectors(within(self.weights, name)) for name in self.sources]
 
+    @cached_property
+    def _slopes(self) -> Array:
+        return self.weights["slopes"].astype(np.float32)
+
     def _split(self, vectors: Array) -> list[Array]:
         return np.hsplit(vectors, np.cumsum(self.options.sizes)[:-1])
 
@@ -142,25 +146,16 @@ class Kernel(System):
                 batch[np.array([utts[0] for utts in groups])], vectors, shares * by_speech
             )
             if not blocks:
-                blocks = self._fit_blocks(shard)
+                blocks = self._fit_blocks(vectors[:SAMPLE_ROWS])
                 weights = self._usual_lengths(blocks, vectors[:SAMPLE_ROWS], seconds[:SAMPLE_ROWS])
             fits.append(self._fit_shard(shard, blocks, edges, count))
         weights |= {name: np.nanmean([fit[name] for fit in fits], axis=0) for name in fits[0]}
-        weights["edges"] = edges
+        weights |= {"edges": edges, "slopes": weights["slopes"].astype(np.float16)}
         return weights | nested({n: b.weights for n, b in zip(self.sources, blocks, strict=True)})
 
-    def _fit_blocks(self, shard: Shard) -> list[UnitVectors]:
-        options, (about, vectors, weights), blocks = self.options, shard, []
-        groups = np.unique(about.corpora, return_inverse=True)[1] * 3 + about.signs
-        chance = len(np.unique(about.people)) ** -0.5
-        for own, is_embedding in zip(self._split(vectors), options.embeddings, strict=True):
-            relevance = np.ones(own.shape[1])
-            if is_embedding:  # most of an encoder's units attend to other things than a target
-                each = [correlations(own, y, groups, weights) for y in about.labels.values()]
-                relevance = np.abs(each).max(axis=0) + chance
-            settings = options.gamma, options.components, options.landmarks, self.seed
-            blocks.append(UnitVectors.fit(own[:SAMPLE_ROWS], relevance, *settings))
-        return blocks
+    def _fit_blocks(self, vectors: Array) -> list[UnitVectors]:
+        settings = self.options.gamma, self.options.components, self.options.landmarks, self.seed
+        return [UnitVectors.fit(own, np.ones(1), *settings) for own in self._split(vectors)]
 
     def _usual_lengths(self, blocks: list[UnitVectors], vectors: Array, seconds: Array) -> Weights:
         """Pooling shortens a vector, so its length is judged against those of as much speech."""
@@ -210,7 +205,7 @@ class Kernel(System):
         """(3, groups, heads): the estimates, their novelty and their spread."""
         vectors, seconds = self._pooled(batch, groups)
         parts, lengths = self._features(self._blocks, vectors)
-        by_sex = np.hstack(parts) @ self.weights["slopes"] + self.weights["offsets"][:, None]
+        by_sex = np.hstack(parts) @ self._slopes + self.weights["offsets"][:, None]
         values = by_sex[batch.signs[[utts[0] for utts in groups]] + 1, np.arange(len(groups))]
         shares, edges = values.reshape(len(groups), len(self.heads), -1), self.weights["edges"]
         estimates = climbed(shares, edges, self.options.sharpness)

@@ -87,8 +87,7 @@ class Sex(System):
     def _fit_embedding(self, batch: Batch) -> UnitVectors:
         sample, size = batch[:: 1 + len(batch) // SAMPLE_UTTS], self.options.embedding_size
         vectors = np.array([array[0, -size:].copy() for array in sample.arrays()])
-        same = np.ones(len(sample))
-        relevance = np.abs(correlations(vectors, sample.labels[FEMALE], same, same)) + 0.01
+        relevance = np.abs(correlations(vectors, sample.labels[FEMALE])) + 0.01
         return UnitVectors.fit(vectors, relevance, 0, self.options.components, 1, self.seed)
 
     def _fit(self, batch: Batch) -> Weights:

@@ -23,16 +23,11 @@ def test_with_every_component_and_landmark_the_features_give_the_gaussian_kernel
     np.testing.assert_allclose(features @ features.T, theirs, atol=0.01)
 
 
-def test_correlations_are_pearsons_once_each_groups_mean_is_removed():
-    random, groups = np.random.default_rng(0), np.arange(300) % 3
-    rows = random.normal(0, 1, (300, 4)).astype("f4")
+def test_correlations_are_pearsons():
+    random = np.random.default_rng(0)
+    rows = random.normal(3, 1, (300, 4)).astype("f4")
     labels = rows @ [1, -0.5, 0, 0] + random.normal(0, 1, 300)
-    for group in range(3):
-        rows[groups == group] -= rows[groups == group].mean(axis=0)
-        labels[groups == group] -= labels[groups == group].mean()
-    theirs = np.corrcoef(labels, rows.T)[0, 1:]
-    shifted = rows + groups[:, None].astype("f4"), labels + 9 * groups
-    assert correlations(*shifted, groups, np.ones(300)) == pytest.approx(theirs, abs=1e-4)
+    assert correlations(rows, labels) == pytest.approx(np.corrcoef(labels, rows.T)[0, 1:], abs=1e-4)
 
 
 def speakers(count, seed):
