@@ -44,7 +44,7 @@ def leak_filter(own: Array, other: Array) -> Array | None:
 def _around(cells: Array) -> Array:
     """Each one's mean with its neighbours in frequency."""
     padded = np.pad(cells, ((0, 0), (2, 2)), "edge")
-    return sum(padded[:, at : at + cells.shape[1]] for at in range(5)) / np.float32(5)
+    return np.mean([padded[:, at : at + cells.shape[1]] for at in range(5)], axis=0)
 
 
 def leaked(padded: Array, taps: Array) -> Array:
