@@ -62,6 +62,9 @@ end_stage() {
 _end_run() {
   if (($?)); then end_stage stopped; else end_stage; fi
   kill "$_server_pid" 2>/dev/null || return 0
+  # Python misses a signal that comes just before it blocks in a read, but not the end of the pipe.
+  local requests=${_server[1]:-}
+  [[ ! $requests ]] || exec {requests}>&-
   wait "$_server_pid" || true
 }
 trap _end_run EXIT
