@@ -93,3 +93,7 @@ def test_a_signal_ends_the_step_and_its_jobs(recipe, number):
     # Any process left running would hold the pipes open, and the call would time out.
     body = f"steps/say.py signal $$ {number:d}\n"
     recipe(body, ok=False, start_new_session=True, timeout=120)
+
+
+def test_a_run_ends_even_if_the_waiting_python_misses_its_signal(recipe):
+    assert "a note" in recipe("kill() { :; }\nsteps/say.py\n", timeout=60).stderr
