@@ -4,7 +4,7 @@ import math
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -65,13 +65,18 @@ def read_settings(defaults: Settings, path: Path | str) -> Settings:
 
 
 def write_settings(path: Path, settings: Any) -> None:
-    fields = asdict(settings).items()
-    lines = (f"{option_name(name)}={shlex.quote(format_value(value))}\n" for name, value in fields)
+    values = asdict(settings).items()
+    lines = (f"{option_name(name)}={shlex.quote(format_value(value))}\n" for name, value in values)
     path.write_text("".join(lines), encoding="utf-8")
 
 
 def from_json(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     """The inverse of `dataclasses.asdict` after a trip through JSON, which has no tuples."""
+    if unknown := values.keys() - {field.name for field in fields(kind)}:  # type: ignore[arg-type]
+        raise UserError(
+            f"The model has settings that this release lacks: {', '.join(sorted(unknown))}."
+            " Upgrade spkprofile, or export the model again."
+        )
     return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
 
 
@@ -81,8 +86,8 @@ def require(holds: bool, rule: str) -> None:
         raise UserError(rule)
 
 
-def require_positive(settings: Any, *fields: str) -> None:
-    for field in fields:
+def require_positive(settings: Any, *names: str) -> None:
+    for field in names:
         value = getattr(settings, field)
         least = min(value, default=0) if isinstance(value, tuple) else value
         require(least > 0, f"{option_name(field)} must be above 0, not {format_value(value)!r}")

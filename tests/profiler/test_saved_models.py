@@ -74,19 +74,29 @@ def test_a_model_of_each_format_version_gives_the_estimates_that_it_gave(version
         assert {name: profile[name] for name in columns} == pytest.approx(columns, abs=0.02), clip
 
 
+def with_setting(folder, extractor, setting):
+    model = shutil.copytree(FIXTURES / "version_2", folder / "model")
+    path = model / f"front_end/{extractor}.safetensors"
+    checksum_before, (weights, options) = checksum(path), load_weights(path)
+    save_weights(path, weights, options | setting)
+    manifest = (model / "model.json").read_text().replace(checksum_before, checksum(path))
+    (model / "model.json").write_text(manifest)
+    return model
+
+
 @pytest.mark.parametrize(
     ("extractor", "setting"),
     [("facts", {"chunk_seconds": 2}), ("supervector", {"relevance_factor": 16})],
 )
 def test_estimates_follow_the_settings_that_the_model_holds(tmp_path, extractor, setting):
-    model = shutil.copytree(FIXTURES / "version_2", tmp_path / "model")
-    before, path = Profiler.load(model), model / f"front_end/{extractor}.safetensors"
-    checksum_before, (weights, options) = checksum(path), load_weights(path)
-    save_weights(path, weights, options | setting)
-    manifest = (model / "model.json").read_text().replace(checksum_before, checksum(path))
-    (model / "model.json").write_text(manifest)
-    ages = [each.predict(*CLIPS["long"], speakers=1).age for each in (before, Profiler.load(model))]
+    models = FIXTURES / "version_2", with_setting(tmp_path, extractor, setting)
+    ages = [Profiler.load(model).predict(*CLIPS["long"], speakers=1).age for model in models]
     assert abs(ages[0] - ages[1]) > 0.01
+
+
+def test_a_setting_from_another_release_is_named(tmp_path):
+    with pytest.raises(UserError, match="this release lacks: octaves"):
+        Profiler.load(with_setting(tmp_path, "supervector", {"octaves": 3}))
 
 
 def test_files_that_macos_leaves_in_a_model_are_ignored(tmp_path):
