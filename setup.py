@@ -67,7 +67,7 @@ setup(
         "matplotlib>=3.8.4",
         "numpy>=2.1",
         "onnx>=1.17",
-        "onnxruntime>=1.20",
+        "onnxruntime>=1.21",
         "openpyxl>=3.1",
         "safetensors>=0.8",
         "scikit-learn>=1.5",

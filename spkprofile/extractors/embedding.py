@@ -48,11 +48,11 @@ class Embedding(Extractor):
         if Path(self.options.encoder).is_dir():
             name, revision = self.options.encoder, ""
         self.options = replace(self.options, encoder=name, revision=revision_of(name, revision))
-        probe = Encoder(self._graph(gpu=device == "cuda")).probe
+        probe = Encoder(self._graph(device)).probe
         self.options, self.device = replace(self.options, probe=tuple(probe)), device
 
-    def _graph(self, gpu: bool) -> Path:
-        options = self.options
+    def _graph(self, device: str) -> Path:
+        options, gpu = self.options, uses_gpu(device)
         name, quantise = self.moved_to or options.encoder, options.quantise and not gpu
         return cached_graph(name, options.revision, options.layers, quantise)
 
@@ -60,8 +60,8 @@ class Embedding(Extractor):
         """Only the first call is slow."""
         with _loading:
             if not self._encoder:
-                gpu, wanted = uses_gpu(self.device), self.options.encoder
-                encoder = Encoder(self._graph(gpu), gpu)
+                wanted = self.options.encoder
+                encoder = Encoder(self._graph(self.device), self.device)
                 if not np.allclose(encoder.probe, self.options.probe, atol=PROBE_TOLERANCE):
                     raise UserError(f"{self.moved_to or wanted} is not the {wanted} that it needs.")
                 self._encoder = encoder

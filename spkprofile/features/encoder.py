@@ -11,10 +11,8 @@ import numpy as np
 from spkprofile.arrays import Array
 from spkprofile.errors import UserError
 from spkprofile.features.chunks import Chunk
-from spkprofile.features.runtime import onnx_session
+from spkprofile.features.runtime import CUDA, has_cuda, onnx_session
 from spkprofile.settings import require, require_positive
-
-CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 @dataclass(frozen=True)
@@ -29,9 +27,7 @@ class EncoderOptions:
 
 
 def uses_gpu(device: str) -> bool:
-    import onnxruntime
-
-    found = device != "cpu" and CUDA in onnxruntime.get_available_providers()
+    found = device != "cpu" and has_cuda()
     if device == "cuda" and not found:
         raise UserError(
             "--device cuda: ONNX Runtime finds no GPU here. Install onnxruntime-gpu in place of"
@@ -43,9 +39,13 @@ def uses_gpu(device: str) -> bool:
 class Encoder:
     """A graph from `encoder_export`. Several threads may call it."""
 
-    def __init__(self, graph: Path, gpu: bool = False) -> None:
+    def __init__(self, graph: Path, device: str = "cpu") -> None:
         threads = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 1
-        self._session = onnx_session(graph, int(threads), [CUDA] * gpu + [CPU])
+        self._session = onnx_session(graph, int(threads), uses_gpu(device))
+        if device == "cuda" and CUDA not in self._session.get_providers():  # it falls back
+            raise UserError(
+                "--device cuda: ONNX Runtime could not start a GPU. Use --device cpu or auto."
+            )
         # A few outputs for a fixed chirp, which tell this encoder's weights from another's.
         self.probe = json.loads(self._session.get_modelmeta().custom_metadata_map["probe"])
 

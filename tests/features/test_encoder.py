@@ -57,6 +57,22 @@ def test_wav2vec2s_lower_layers(tmp_path):
     assert_layer_means(tmp_path, wav2vec2(tmp_path)(wave, output_hidden_states=True).hidden_states)
 
 
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_that_does_not_start_is_an_error_unless_the_device_is_auto(
+    tmp_path, monkeypatch, capsys
+):
+    wav2vec2(tmp_path)
+    graph = cached_graph(str(tmp_path), "", 1, quantise=False)
+    # As onnxruntime-gpu does on a machine without CUDA.
+    monkeypatch.setattr("spkprofile.features.encoder.has_cuda", lambda: True)
+    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: print("Failed to load libcublas"))
+    with pytest.raises(UserError, match="could not start a GPU"):
+        Encoder(graph, "cuda")
+    on_auto, on_cpu = (Encoder(graph, each).layer_means(SAMPLES) for each in ("auto", "cpu"))
+    np.testing.assert_array_equal(on_auto, on_cpu)
+    assert not capsys.readouterr().out
+
+
 def whisper(folder, **more):
     transformers = need_module("transformers")
     transformers.set_seed(0)
