@@ -25,9 +25,8 @@ from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
 from spkprofile.kaldi.posterior import Posterior
 from spkprofile.kaldi.specifiers import is_specifier
-from spkprofile.kaldi.tables import read_table
 from spkprofile.models.gmm import DiagGmm, first_order_stats
-from spkprofile.runner.extract import Rows, extract
+from spkprofile.runner.extract import Rows, extract, reusable
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Needs, Runner
 from spkprofile.settings import read_settings
@@ -73,8 +72,7 @@ def from_directory(model: Path, data: DataDir, top: int, device: str, jobs: Runn
     if not step.due():
         return
     table = FrameTable(data, read_settings(FrameOptions(), model.with_name(FRAME_OPTIONS)))
-    scps = list(map(read_table, ready)) if whole and source.is_current() else [{}]
-    reused = {utt: [scp[utt] for scp in scps] for utt in whole if utt in scps[0]}
+    reused = reusable(source, ready, whole)
 
     def compute(utts: Sequence[str]) -> Rows:
         score, names = load_scorer(model, device), iter(utts)

@@ -43,6 +43,13 @@ class Condition:
         return f"{self.source}_{suffixes.get(self.kind, self.kind)}"
 
 
+def original_of(data: DataDir) -> DataDir | None:
+    """The set that `data` is a copy of, if that is still beside it."""
+    condition = Condition.of(data)
+    path = condition and data.path.resolve().with_name(condition.source)
+    return DataDir(path) if path and path.is_dir() else None
+
+
 def noises_in(folders: Sequence[Path], held_out: bool) -> list[list[Path]]:
     """Each folder's recordings: those for training, or else the few that are kept for scoring."""
     lists = []

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from spkprofile.arrays import Array
-from spkprofile.corpora.conditions import Condition
+from spkprofile.corpora.conditions import original_of
 from spkprofile.errors import NotApplicable, UserError
 from spkprofile.features.frames import FrameOptions, prepare_frames
 from spkprofile.kaldi.archives import ScpTable
@@ -54,11 +54,9 @@ class FrameTable(Mapping[str, Array]):
     @staticmethod
     def shared_with_original(data: DataDir) -> tuple[DataDir, list[str]]:
         """The set that `data` is a copy of, and the utterances whose frames are the same in it."""
-        condition = Condition.of(data)
         # Statistics in cmvn.scp are a speaker's, so cutting one utterance changes the others.
-        if not condition or data.has("cmvn.scp") or not (data / ".." / condition.source).is_dir():
+        if not (original := original_of(data)) or data.has("cmvn.scp"):
             return data, []
-        original = DataDir(data.path.resolve().with_name(condition.source))
         feats, vad = (
             dict(data.table(name).items() & original.table(name).items())
             for name in ("feats.scp", "vad.scp")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from spkprofile.audio.read import read_utterances
-from spkprofile.corpora.conditions import Condition
+from spkprofile.corpora.conditions import Condition, original_of
 from spkprofile.corpora.origins import COPIES
 from spkprofile.errors import UserError
 from spkprofile.extractors.base import Extractor
@@ -15,7 +15,7 @@ from spkprofile.features.chunks import RATE, ChunkOptions, NoSpeech
 from spkprofile.features.speech import Speech
 from spkprofile.kaldi.archives import ScpTable
 from spkprofile.kaldi.datadir import DataDir, Source
-from spkprofile.runner.extract import Rows, extract
+from spkprofile.runner.extract import Rows, extract, reusable
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import Needs, Runner
 
@@ -75,10 +75,20 @@ def run_extractors(
     facts = SpeechFacts()
     tables = {facts.name: facts, **extractors}
     settings = {"tables": list(tables), "chunks": facts.options}
-    step = Step("features", folder / data.name, [*data.audio_files(), *saved], settings)
+
+    def step_for(data: DataDir, *also: Path) -> Step:
+        return Step("features", folder / data.name, [*data.audio_files(), *saved, *also], settings)
+
+    # A shortened copy points at its original's results for the utterances that it keeps whole.
+    original = original_of(data)
+    ready = [folder / original.name / f"{table}.scp" for table in tables] if original else []
+    step = step_for(data, *ready)
     if not step.due():
         return
-    sources = data.sources()
+    sources, reused = data.sources(), {}
+    if original:
+        whole = [utt for utt, _ in sources.items() & original.sources().items()]
+        reused = reusable(step_for(original), ready, whole)
 
     def compute(utts: Sequence[str]) -> Rows:
         for utt, speech in speech_in({utt: sources[utt] for utt in utts}, facts.options):
@@ -90,7 +100,7 @@ def run_extractors(
                 yield utt, values
 
     with step.staging() as out:
-        extract(step, out, jobs, list(sources), compute, list(tables), needs)
+        extract(step, out, jobs, list(sources), compute, list(tables), needs, reused)
         if silent := len(sources) - len(ScpTable(out / "facts.scp")):
             step.note(f"{data.path}: no speech was found in {silent} of {len(sources)} utterances.")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spkprofile.errors import UserError
 from spkprofile.kaldi.archives import Entry, write_entry
-from spkprofile.kaldi.tables import write_table
+from spkprofile.kaldi.tables import read_table, write_table
 from spkprofile.progress import progress
 from spkprofile.runner.fingerprints import Step
 from spkprofile.runner.jobs import MODEST, Needs, Runner
@@ -65,6 +65,12 @@ def extract(
     for index, table in enumerate(tables):
         scp = {utt: entry for scps, _ in results for utt, entry in scps[index].items()}
         write_table(out / f"{table}.scp", scp | {utt: row[index] for utt, row in reused.items()})
+
+
+def reusable(step: Step, scps: Sequence[Path], utts: Sequence[str]) -> dict[str, list[str]]:
+    """For `extract`: the entries that another step made for these utterances, if it is current."""
+    tables = list(map(read_table, scps)) if utts and step.is_current() else [{}]
+    return {utt: [table[utt] for table in tables] for utt in utts if utt in tables[0]}
 
 
 def require_most(lost: Mapping[str, str], total: int, where: Path) -> None:

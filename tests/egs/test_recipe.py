@@ -10,7 +10,10 @@ import sys
 import pytest
 from references import ROOT, SMALL_DEMO, call, kaldi, scores, steps_done
 
+from spkprofile.extractors.run import speech_in
+from spkprofile.extractors.voice import FactsOptions, VoiceStatistics
 from spkprofile.kaldi.archives import ScpTable
+from spkprofile.kaldi.datadir import DataDir
 from spkprofile.kaldi.diag_gmm import read_diag_gmm
 
 TINY = ("--speakers=24", "--utterances=2", "--stop-stage=4")
@@ -53,6 +56,13 @@ def test_a_copy_reuses_the_statistics_of_whole_utterances_alone(demo_run, tmp_pa
     ours, afresh = ScpTable(demo_run / "exp/ubm/test_3s/stats.scp"), ScpTable(copy / "stats.scp")
     assert 0 < sum("/ubm/test/" in entry for entry in ours.entries.values()) < len(afresh)
     assert all((ours[utt] == afresh[utt]).all() for utt in afresh)
+
+
+def test_a_copy_reuses_the_voice_statistics_of_whole_utterances_alone(demo_run):
+    ours, voice = ScpTable(demo_run / "exp/voice/test_3s/voice.scp"), VoiceStatistics()
+    assert 0 < sum("/voice/test/" in entry for entry in ours.entries.values()) < len(ours)
+    for utt, speech in speech_in(DataDir(demo_run / "data/test_3s").sources(), FactsOptions()):
+        assert ours[utt] == pytest.approx(voice.extract(speech), abs=1e-3)
 
 
 def test_a_second_run_computes_nothing(demo_run):
