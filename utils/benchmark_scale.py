@@ -17,6 +17,7 @@ from tabulate import tabulate
 from spkprofile.cli.step import Parser, run
 from spkprofile.cli.values import at_least
 from spkprofile.errors import UserError
+from spkprofile.extractors.embedding import Embedding, EmbeddingOptions
 from spkprofile.kaldi.datadir import DataDir
 
 
@@ -30,6 +31,8 @@ def main() -> None:
     args = parser.parse_args()
     if args.work.exists():
         raise UserError(f"{args.work} exists. Give a new folder.")
+    if args.encoder:  # its conversion stays off the clock
+        Embedding(EmbeddingOptions(encoder=args.encoder)).pin("cpu")
     sources, cores = [DataDir(path) for path in args.data], sorted(os.sched_getaffinity(0))
     small, large = args.work / "small", args.work / "large"
     few = write_copies(sources, 1, args.target, small / "corpus")
