@@ -60,7 +60,7 @@ class Shard(NamedTuple):
     """Rows to learn from, each of which pools some of one speaker's utterances."""
 
     about: Batch  # the first of each row's
-    vectors: Array
+    features: Array  # the vectors, then room for the curved features
     weights: Array
 
 
@@ -92,7 +92,7 @@ class Kernel(System):
         return self.weights["slopes"].astype(np.float32)
 
     def _split(self, vectors: Array) -> list[Array]:
-        return np.hsplit(vectors, np.cumsum(self.options.sizes)[:-1])
+        return np.hsplit(vectors, np.cumsum(self.options.sizes))[:-1]
 
     def _rows(self, batch: Batch) -> Iterator[tuple[Array, float]]:
         """Each speaker's speech together, and some utterances alone, with their weights."""
@@ -109,13 +109,11 @@ class Kernel(System):
             alone = utts[: self.options.utts_a_speaker * (len(utts) > 1)]
             yield from ((np.array([utt]), weights[utt] / len(alone) / 2) for utt in alone)
 
-    def _pooled(self, batch: Batch, groups: Sequence[Array]) -> tuple[Array, Array]:
-        """Each group of utterances' mean vector, by seconds of speech, and its seconds."""
-        seconds, vectors = (
-            batch.seconds,
-            np.zeros((len(groups), sum(self.options.sizes)), np.float32),
-        )
-        for vector, utts in zip(vectors, groups, strict=True):
+    def _pooled(self, batch: Batch, groups: Sequence[Array], spare: int = 0) -> tuple[Array, Array]:
+        """Each group of utterances' mean vector, then `spare` zeros; and its seconds of speech."""
+        seconds, size = batch.seconds, sum(self.options.sizes)
+        vectors = np.zeros((len(groups), size + spare), np.float32)
+        for vector, utts in zip(vectors[:, :size], groups, strict=True):
             for utt, share in zip(
                 batch.utts[utts].tolist(), seconds[utts] / seconds[utts].sum(), strict=True
             ):
@@ -133,22 +131,22 @@ class Kernel(System):
     def _fit(self, batch: Batch) -> Weights:
         rows = list(self._rows(batch))
         order = np.random.default_rng(self.seed).permutation(len(rows))
-        # What does not fit in memory twice is fitted in shards, whose lines are averaged.
-        count = 1 + 2 * len(rows) * sum(self.options.sizes) // MOST_VALUES
+        # What does not fit in memory is fitted in shards, whose lines are averaged.
+        spare = len(self.sources) * self.options.landmarks
+        count = 1 + len(rows) * (sum(self.options.sizes) + spare) // MOST_VALUES
         firsts, steps = batch[np.array([utts[0] for utts, _ in rows])], self.options.steps
         edges = np.array([step_edges(firsts.labels[head.target], steps) for head in self.heads])
         blocks, weights, fits = list[UnitVectors](), Weights(), []
         for first in range(count):
             groups, shares = zip(*(rows[row] for row in order[first::count]), strict=True)
-            vectors, seconds = self._pooled(batch, groups)
+            vectors, seconds = self._pooled(batch, groups, spare)
             by_speech = 2 * seconds / (seconds + HALF_WEIGHT_SECONDS)
-            shard = Shard(
-                batch[np.array([utts[0] for utts in groups])], vectors, shares * by_speech
-            )
+            shard = Shard(firsts[order[first::count]], vectors, shares * by_speech)
             if not blocks:
                 blocks = self._fit_blocks(vectors[:SAMPLE_ROWS])
                 weights = self._usual_lengths(blocks, vectors[:SAMPLE_ROWS], seconds[:SAMPLE_ROWS])
             fits.append(self._fit_shard(shard, blocks, edges, count))
+            del vectors, shard  # before the next is made
         weights |= {name: np.nanmean([fit[name] for fit in fits], axis=0) for name in fits[0]}
         weights |= {"edges": edges, "slopes": weights["slopes"].astype(np.float16)}
         return weights | nested({n: b.weights for n, b in zip(self.sources, blocks, strict=True)})
@@ -166,17 +164,16 @@ class Kernel(System):
     def _fit_shard(
         self, shard: Shard, blocks: list[UnitVectors], edges: Array, shards: int
     ) -> Weights:
-        options, (about, vectors, weights) = self.options, shard
+        options, (about, features, weights) = self.options, shard
         shares = np.where(options.embeddings, options.embedding_share, 1)
-        parts, scales = (
-            self._features(blocks, vectors)[0],
-            np.sqrt(shares).astype(np.float32),
-        )
+        parts, scales = self._features(blocks, features)[0], np.sqrt(shares).astype(np.float32)
         whiteners = [scale * block.whitener() for scale, block in zip(scales, blocks, strict=True)]
         for linear, scale in zip(parts[::2], scales, strict=True):
             linear *= scale
         curved = [part @ whitener for part, whitener in zip(parts[1::2], whiteners, strict=True)]
-        features = np.hstack([vectors, *curved])
+        ends = np.cumsum([*options.sizes, *map(len, whiteners)])
+        features = features[:, : ends[-1]]
+        features[:, sum(options.sizes) :] = np.hstack(curved)
 
         signs = about.signs
         plain = [about.labels[head.target] for head in self.heads]
@@ -186,7 +183,6 @@ class Kernel(System):
         guards = options.corpus_guard**0.5 * np.stack(contrasts, axis=-1).repeat(options.steps, -1)
         slopes, offsets = fit_ridge(features, signs, labels, weights, penalties / shards, guards)
 
-        ends = np.cumsum([*options.sizes, *map(len, whiteners)])
         own = np.split(slopes, ends[:-1], axis=1)
         pairs = zip(own, own[len(blocks) :], scales, whiteners, strict=False)
         unfolded = [part for a, b, scale, whitener in pairs for part in (scale * a, whitener @ b)]
