@@ -36,7 +36,7 @@ class BuildWithRecipe(build_py):
                 shutil.copy(path, target)
 
 
-ALIGNER = ["pocketsphinx>=5"]
+ALIGNER = ["pocketsphinx>=5.1"]
 REFERENCES = ["praat-parselmouth"]
 
 setup(
@@ -45,7 +45,7 @@ setup(
     description="Estimate a speaker's height and age from a few seconds of speech",
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    python_requires=">=3.11",
+    python_requires=">=3.14",
     packages=find_packages(include=["spkprofile*"]),
     package_data={
         "spkprofile": [
@@ -57,29 +57,29 @@ setup(
         ]
     },
     install_requires=[
-        "av>=19",
-        "charset-normalizer>=3.3",
-        "cloudpickle>=3",
-        "filelock>=3.13",
-        "huggingface_hub>=2.4",
+        "av>=19.2",
+        "charset-normalizer>=3.5",
+        "cloudpickle>=3.1",
+        "filelock>=4.7",
+        "huggingface_hub>=2.10",
         "jinja2>=3.1",
         "kaldiio>=2.18",
-        "matplotlib>=3.8.4",
-        "numpy>=2.1",
-        "onnx>=1.17",
-        "onnxruntime>=1.21",
+        "matplotlib>=3.11",
+        "numpy>=2.6",
+        "onnx>=1.24",
+        "onnxruntime>=1.32",
         "openpyxl>=3.1",
         "safetensors>=0.8",
-        "scikit-learn>=1.5",
-        "scipy>=1.13",
+        "scikit-learn>=1.10",
+        "scipy>=1.18",
         "silero-vad>=6.3",
-        "soundfile>=0.13",
-        "soxr>=0.5",
-        "tabulate>=0.9",
-        "threadpoolctl>=3.5",
-        "torch>=2.11",
+        "soundfile>=0.14",
+        "soxr>=1.2",
+        "tabulate>=0.10",
+        "threadpoolctl>=3.8",
+        "torch>=2.16",
         "torchaudio>=2.11",
-        "tqdm>=4.66",
+        "tqdm>=4.70",
         "transformers>=5.27",
     ],
     extras_require={

@@ -5,16 +5,14 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-Item = TypeVar("Item")
 SECONDS_BETWEEN_LINES = 10
 NO_BAR = "SPKPROFILE_NO_BAR"  # set in every job but the first, so that bars do not collide
 
 log = logging.getLogger(__name__)
 
 
-def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     if sys.stderr.isatty() and NO_BAR not in os.environ:
         from tqdm import tqdm
 

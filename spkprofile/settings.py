@@ -6,12 +6,11 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from spkprofile.errors import UserError
 from spkprofile.text import read_lines
 
-Settings = TypeVar("Settings")
 BOOLEANS = {"true": True, "t": True, "1": True, "": True, "false": False, "f": False, "0": False}
 
 
@@ -27,7 +26,7 @@ def parse_value(text: str, kind: Any) -> Any:
         value = BOOLEANS[text.lower()] if kind is bool else kind(text)
         if kind is float and math.isnan(value):
             raise ValueError
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         wanted = {bool: "true or false", int: "a whole number", float: "a number, such as 0.5"}
         raise ValueError(f"{text!r} is not {wanted[kind]}") from None
     return value
@@ -41,7 +40,7 @@ def format_value(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def read_settings(defaults: Settings, path: Path | str) -> Settings:
+def read_settings[Settings](defaults: Settings, path: Path | str) -> Settings:
     """`defaults` with the file's options applied. An option that is not a field is refused."""
     kinds = get_type_hints(type(defaults))
     values = {}
@@ -70,7 +69,7 @@ def write_settings(path: Path, settings: Any) -> None:
     path.write_text("".join(lines), encoding="utf-8")
 
 
-def from_json(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+def from_json[Settings](kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     """The inverse of `dataclasses.asdict` after a trip through JSON, which has no tuples."""
     if unknown := values.keys() - {field.name for field in fields(kind)}:  # type: ignore[arg-type]
         raise UserError(

@@ -3,8 +3,8 @@
 
 import sys
 
-if sys.version_info < (3, 11):  # noqa: UP036 (this runs before any environment is set up)
-    sys.exit("spkprofile needs Python 3.11 or later as python3.")
+if sys.version_info < (3, 14):  # noqa: UP036 (this runs before any environment is set up)
+    sys.exit("spkprofile needs Python 3.14 or later. Delete a .venv that has an older one.")
 
 from spkprofile.cli.recipe import main
 

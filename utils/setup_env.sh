@@ -16,7 +16,14 @@ if cmp -s "$root/setup.py" "$stamp"; then exit 0; fi
 if [[ ! -d $venv ]] && python3 -I -c 'import spkprofile.models.training' 2>/dev/null; then exit 0; fi
 
 echo "Installing spkprofile${1:+[$1]} in $venv. The first time, torch takes some minutes."
-[[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+if [[ ! -x $venv/bin/pip ]]; then
+  cd "$root" # where pyenv reads .python-version
+  python=python$(<.python-version)
+  if ! "$python" -m venv "$venv"; then
+    echo "spkprofile needs $python, the newest that ONNX Runtime is built for. Install it." >&2
+    exit 1
+  fi
+fi
 "$venv/bin/python3" -m pip install --quiet --editable "$root${1:+[$1]}"
 "$venv/bin/python3" -m compileall -q "$root/spkprofile"  # as pip does for what it copies
 cp "$root/setup.py" "$stamp"

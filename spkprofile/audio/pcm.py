@@ -97,7 +97,7 @@ def read_plain_wav(entry: str, rate: int) -> Array | None:
             return None
         with open(entry, "rb", buffering=0) as file:
             data = file.read(size)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     header = PLAIN_HEADER.pack(
         *(b"RIFF", size - 8, b"WAVEfmt ", 16, 1, 1, rate, 2 * rate, 2, 16),

@@ -36,7 +36,7 @@ class Samples(Recording):
             if rate is None or array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
                 raise TypeError
             check_size("samples", rate, 1, 0)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(
                 "Give a file's path, its bytes, or an array of (T,) or (T, channels) and its rate."
             ) from None

@@ -5,7 +5,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
 
 from spkprofile.cli.inputs import Speaker, Task
 from spkprofile.cli.rttm import turns_of
@@ -16,8 +15,6 @@ from spkprofile.profiler.turn_files import Turn
 from spkprofile.profiler.voices import main_voice, pooled
 from spkprofile.progress import progress
 from spkprofile.runner.processes import ForkedPool, keep_freed_memory, use_threads
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -62,9 +59,9 @@ class Batch:
     def _profiles(self, voices: Iterable[Voice]) -> list[Profile]:
         return self.model.profiles([replace(voice, sex=self.sex or voice.sex) for voice in voices])
 
-    def _run(
+    def _run[Result](
         self, work: Callable[[Sequence[Task]], Result], tasks: Sequence[Task]
-    ) -> Generator[Result, None, None]:
+    ) -> Generator[Result]:
         """The result of `work` on each group of the tasks, in order."""
         size = max(1, min(AT_ONCE, len(tasks) // (4 * self.nj)))
         count = -(-len(tasks) // size)

@@ -29,12 +29,12 @@ class Condition:
     amount: float = 0  # seconds of speech, or the signal-to-noise ratio in dB
 
     @classmethod
-    def of(cls, data: DataDir) -> "Condition | None":
+    def of(cls, data: DataDir) -> Condition | None:
         """None unless `data` is a copy."""
         table = data.table(CONDITION)
         try:
             return cls(table["source"], table["kind"], float(table["amount"])) if table else None
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise UserError(f"{data / CONDITION} needs a source, a kind and an amount.") from None
 
     @property

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from spkprofile.audio.read import AUDIO_SUFFIXES
 from spkprofile.corpora.measures import parse_measure
@@ -21,7 +20,6 @@ from spkprofile.targets import KNOWN_TARGETS, Label, Target
 from spkprofile.text import some_of
 
 Phone = tuple[float, float, str]  # start and end in seconds, label
-File = TypeVar("File", Path, str)
 PLAIN_NAMES = ("data", "train", "all", "wav", "wavs", "audio", "recordings", "s5", "v1", "v2")
 LOSSLESS_FIRST = (".wav", ".sph", ".flac")
 
@@ -136,7 +134,7 @@ def without_audio_suffix(name: str) -> str:
     return without_audio_suffix(stem) if suffix.lower() in AUDIO_SUFFIXES else name
 
 
-def find_recordings(files: Iterable[File]) -> list[File]:
+def find_recordings[File: (Path, str)](files: Iterable[File]) -> list[File]:
     """The audio files, with one of each that is there in several formats."""
     best: dict[str, File] = {}
     for path in files:

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from spkprofile.corpora.corpus import Corpus, without_audio_suffix
 from spkprofile.corpora.measures import is_listed, is_unknown, parse_column
@@ -18,10 +17,8 @@ from spkprofile.kaldi.validate import first_few, refuse
 from spkprofile.sexes import parse_sex
 from spkprofile.targets import RANGE_SUFFIX, Label, Target, midpoint
 
-Item = TypeVar("Item")
 
-
-class NameIndex(Generic[Item]):
+class NameIndex[Item]:
     """Look-up by a name that a spreadsheet or a file system may have respelled."""
 
     def __init__(self, named: Iterable[tuple[str, Item]]) -> None:
@@ -104,7 +101,7 @@ def read_column(
     return Column(target, str(path), unit, lines, cells, {k: labels[n] for k, n in lines.items()})
 
 
-def first_lines(
+def first_lines[Item](
     path: Path,
     rows: Sequence[tuple[int, Item, str]],
     values: Mapping[int, object],
@@ -122,7 +119,7 @@ def first_lines(
     return first
 
 
-def parse_sexes(corpus: Corpus, cells: Mapping[Item, str]) -> dict[Item, str]:
+def parse_sexes[Item](corpus: Corpus, cells: Mapping[Item, str]) -> dict[Item, str]:
     """`m` or `f` for the cells that say so. Other words are noted, and count as unknown."""
     sexes = {key: sex for key, text in cells.items() if (sex := parse_sex(text))}
     strange = {repr(text) for key, text in cells.items() if not (key in sexes or is_unknown(text))}
@@ -130,7 +127,7 @@ def parse_sexes(corpus: Corpus, cells: Mapping[Item, str]) -> dict[Item, str]:
     return sexes
 
 
-def _agreed(
+def _agreed[Item](
     sheet: Sheet,
     role: str,
     lines: Mapping[str, list[int]],

@@ -19,7 +19,7 @@ class Origins:
     people: Mapping[str, str] = field(default_factory=dict)  # whom each of those really is
 
     @classmethod
-    def of(cls, data: DataDir) -> "Origins":
+    def of(cls, data: DataDir) -> Origins:
         copies = {data.utt2spk[utt] for utt in data.table(COPIES)}
         tables = Tables()
         tables.update(utt2spk=data.utt2spk, utt2uniq=data.table("utt2uniq"))

@@ -80,7 +80,7 @@ def _grouped(entries: Iterable[str], identify: Callable[[str], Hashable]) -> lis
     for entry in entries:
         try:
             groups[identify(entry)].append(entry)
-        except (OSError, ValueError):  # a command, or a place in an archive: it is only itself
+        except OSError, ValueError:  # a command, or a place in an archive: it is only itself
             groups[entry].append(entry)
     return list(groups.values())
 

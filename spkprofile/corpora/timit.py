@@ -165,7 +165,7 @@ def _date(text: str) -> date:
         month, day, year = map(int, text.split("/"))
         # Not strptime, which puts the year 60 in 2060.
         return date(year + 1900 if year < 100 else year, month, day)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f"{text!r} is not a date of the form MM/DD/YY, or ??/??/??.") from None
 
 

@@ -72,7 +72,7 @@ class Summariser:
         places = np.searchsorted(edges, estimates, "right")
         counted = (np.bincount(places, minlength=len(edges) + 1) / len(estimates)).tolist()
         shares = posterior.shares(np.array(edges))
-        bands = list(map(Band, [None, *edges], [*edges, None], shares, counted))
+        bands = list(map(Band, [None, *edges], [*edges, None], shares, counted, strict=True))
         notes = [BEYOND] * posterior.is_extrapolated
         return Summary(len(estimates), posterior.mean(), float(estimates.mean()), bands, notes)
 

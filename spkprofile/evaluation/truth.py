@@ -29,7 +29,7 @@ class Truth:
     ranges: Array  # (N, 2): the ends, where the value is the midpoint of a range; else NaN
 
     @classmethod
-    def of(cls, data: DataDir, target: str, level: str) -> "Truth":
+    def of(cls, data: DataDir, target: str, level: str) -> Truth:
         """A speaker whose label varies by utterance has the mean of those labels."""
         labels = data.labels(target)
         ranges = data.ranges(target).items()
@@ -54,7 +54,7 @@ class Truth:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, rows: Array) -> "Truth":
+    def __getitem__(self, rows: Array) -> Truth:
         return Truth(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def line_up(self, table: Mapping[str, float]) -> Array:

@@ -42,7 +42,7 @@ class Adaptation:
     after: Array  # (3, rows), cross-validated
 
     @classmethod
-    def of(cls, target: str, data: DataDir, profiles: Profiles) -> "Adaptation":
+    def of(cls, target: str, data: DataDir, profiles: Profiles) -> Adaptation:
         levels = [_estimated(data, target, level, profiles) for level in ("spk", "utt")]
         (whole, people), (utts, _) = levels
         if (count := len(np.unique(people))) < FEWEST_SPEAKERS:

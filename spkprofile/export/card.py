@@ -42,7 +42,7 @@ class Rows:
     copies: Array  # the condition of a training copy, or ""
 
     @classmethod
-    def of(cls, part: Trained, target: str, level: str, data: DataDir | None = None) -> "Rows":
+    def of(cls, part: Trained, target: str, level: str, data: DataDir | None = None) -> Rows:
         """Of the training set, or of `data`, a copy of it."""
         folder, data = (data.name, data) if data else (OUT_OF_FOLD, part.train)
         truth, people = Truth.of(data, target, level), part.originals(target)

@@ -60,7 +60,7 @@ class Features:
             return self._matched_to(train, data).make(data)
         return self.make(data)
 
-    def _matched_to(self, train: DataDir, data: DataDir) -> "Features":
+    def _matched_to(self, train: DataDir, data: DataDir) -> Features:
         stated = stated_settings(train)
         mfcc = read_settings(MfccOptions(), stated) if stated else self.mfcc
         if not _explains(mfcc, train, stated=bool(stated)):

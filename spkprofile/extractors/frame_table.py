@@ -86,7 +86,7 @@ class FrameTable(Mapping[str, Array]):
             raise UserError(f"cmvn.scp has no statistics of dimension {dim} for its speaker.")
         return stats
 
-    def restricted_to(self, utts: Iterable[str]) -> "FrameTable":
+    def restricted_to(self, utts: Iterable[str]) -> FrameTable:
         """Drop the other utterances, such as those that an earlier step found unusable."""
         entries = self.features.entries
         self.features.entries = {utt: entries[utt] for utt in utts if utt in entries}

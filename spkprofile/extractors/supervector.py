@@ -49,14 +49,17 @@ class Supervector(Extractor):
         """The mean over the chunks, each weighted by its speech."""
         seconds = np.array([chunk.seconds for chunk in speech.chunks])
         offsets = [
-            np.concatenate(list(map(self._offsets, self._gmms, self._frames(analysis))))
+            np.concatenate(
+                list(map(self._offsets, self._gmms, self._frames(analysis), strict=True))
+            )
             for analysis in analyses(speech, self.options)
         ]
         return (seconds / seconds.sum()).astype(np.float32) @ np.array(offsets)
 
     @cached_property
     def _gmms(self) -> list[DiagGmm]:
-        return list(map(DiagGmm, *(self.weights[n] for n in ("weights", "means", "variances"))))
+        parameters = (self.weights[name] for name in ("weights", "means", "variances"))
+        return list(map(DiagGmm, *parameters, strict=True))
 
     def _frames(self, analysis: Analysis) -> list[Array]:
         """The chunk's loud frames, as each GMM sees them."""

@@ -45,7 +45,7 @@ class Ubm:
         return [folder / MIXTURE, folder / FRAME_OPTIONS]
 
     @classmethod
-    def load(cls, folder: Path) -> "Ubm":
+    def load(cls, folder: Path) -> Ubm:
         gmm = DiagGmm(*read_diag_gmm(folder / MIXTURE))
         return cls(gmm, read_settings(FrameOptions(), folder / FRAME_OPTIONS))
 

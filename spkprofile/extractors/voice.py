@@ -61,7 +61,7 @@ class ChunkRows(NamedTuple):
     statistics: Array
 
     @classmethod
-    def of(cls, outputs: Iterable[Array]) -> "ChunkRows":
+    def of(cls, outputs: Iterable[Array]) -> ChunkRows:
         parts = list(outputs)
         rows, utts = np.vstack(parts), np.repeat(np.arange(len(parts)), [len(p) for p in parts])
         return cls(utts, rows[:, 0].astype(float), rows[:, 1:])

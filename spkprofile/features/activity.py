@@ -62,19 +62,19 @@ class Activity:
     rms: Array
 
     @classmethod
-    def of(cls, samples: Array) -> "Activity":
+    def of(cls, samples: Array) -> Activity:
         """Of (T,) samples at RATE, on any scale."""
         size = BLOCK_SECONDS * RATE
         blocks = (samples[start : start + size] for start in range(0, len(samples), size))
         return cls.joined([cls._of_block(block) for block in blocks])
 
     @classmethod
-    def joined(cls, parts: Sequence["Activity"]) -> "Activity":
+    def joined(cls, parts: Sequence[Activity]) -> Activity:
         values = [(part.probability, part.rms) for part in parts]
         return cls(*np.hstack([np.zeros((2, 0), np.float32), *values]))
 
     @classmethod
-    def _of_block(cls, samples: Array) -> "Activity":
+    def _of_block(cls, samples: Array) -> Activity:
         samples = without_hum(np.asarray(samples, np.float32), RATE)
         padded = np.pad(samples, (CONTEXT, -len(samples) % FRAME), "edge")
         frames = sliding_window_view(padded, CONTEXT + FRAME)[::FRAME]

@@ -89,7 +89,7 @@ class Wav2Vec2(nn.Module):
         self.model((samples / samples.std(unbiased=False))[None])
         # Some families' layers return their hidden states in a tuple.
         seen = [(each[0] if isinstance(each, tuple) else each)[0] for each in self.seen]
-        return torch.stack(list(map(_pooled, seen[::2], seen[1::2])))
+        return torch.stack(list(map(_pooled, seen[::2], seen[1::2], strict=True)))
 
 
 def _load(name: str, revision: str, layers: int) -> nn.Module:

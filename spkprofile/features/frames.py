@@ -4,14 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from operator import length_hint
-from typing import TypeVar
 
 import numpy as np
 
 from spkprofile.arrays import Array
 from spkprofile.settings import require, require_positive
 
-Item = TypeVar("Item")
 SCOPES = ("utterance", "sliding", "speaker", "none")
 VARIANCE_FLOOR = 1e-6
 
@@ -104,7 +102,7 @@ def prepare_frames(
     return frames
 
 
-def runs_of(utterances: Iterable[Item], least: int) -> Iterator[list[Item]]:
+def runs_of[Item](utterances: Iterable[Item], least: int) -> Iterator[list[Item]]:
     """Consecutive utterances, gathered until they have `least` frames. An error has none."""
     run, frames = [], 0
     for utterance in utterances:

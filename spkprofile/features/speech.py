@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from spkprofile.audio.read import resample
 from spkprofile.audio.spectrum import is_narrowband
 from spkprofile.features.chunks import RATE, Chunk, ChunkOptions, speech_chunks
 
-Result = TypeVar("Result")
 # An utterance is in the first of these that describes it.
 CONDITIONS = ("telephone", "noisy", "short", "clean")
 
@@ -24,7 +23,7 @@ class Facts(NamedTuple):
     condition: int  # a place in CONDITIONS
 
     @classmethod
-    def of(cls, stored: Array) -> "Facts":
+    def of(cls, stored: Array) -> Facts:
         return cls(float(stored[0]), int(stored[1]))
 
 
@@ -36,7 +35,7 @@ class Speech:
     _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def find(cls, samples: Array, rate: int, options: ChunkOptions) -> "Speech":
+    def find(cls, samples: Array, rate: int, options: ChunkOptions) -> Speech:
         """Raises NoSpeech."""
         return cls(samples, rate, speech_chunks(resample(samples, rate, RATE), options))
 
@@ -44,7 +43,9 @@ class Speech:
     def narrowband(self) -> bool:
         return is_narrowband(np.concatenate([chunk.samples for chunk in self.chunks]), RATE)
 
-    def shared(self, compute: Callable[["Speech", Any], Result], settings: Hashable) -> Result:
+    def shared[Result](
+        self, compute: Callable[[Speech, Any], Result], settings: Hashable
+    ) -> Result:
         """`compute(self, settings)`, once for all the extractors that ask."""
         if (compute, settings) not in self._shared:
             self._shared[compute, settings] = compute(self, settings)

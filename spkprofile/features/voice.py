@@ -59,7 +59,7 @@ class Analysis:
     flatness: Array  # of each wide band, in negative logs: high for harmonics, low for breath
 
     @classmethod
-    def of(cls, chunk: Chunk, options: BandOptions) -> "Analysis":
+    def of(cls, chunk: Chunk, options: BandOptions) -> Analysis:
         banks, dct = _matrices(options)
         power = chunk.power[:, : len(banks)]
         logs = np.log(power @ banks)

@@ -106,7 +106,7 @@ class DataDir:
         for number, utt, value in read_rows(self / "segments"):
             try:
                 sources[utt] = _segment_source(recordings, value)
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 raise UserError(
                     f"{self / 'segments'} line {number}: expected a recording of wav.scp, a start,"
                     f" a later end (or -1) and perhaps a channel, but found {value!r}."

@@ -47,7 +47,7 @@ class Tables(dict[str, dict[str, str]]):
         return self.setdefault(name, {})
 
     @classmethod
-    def read(cls, directory: Path, ignore: Collection[str] = ()) -> "Tables":
+    def read(cls, directory: Path, ignore: Collection[str] = ()) -> Tables:
         data, tables = DataDir(directory), cls()
         tables["utt2spk"] = data.utt2spk
         for path in table_paths(directory, ignore):
@@ -108,7 +108,7 @@ class Tables(dict[str, dict[str, str]]):
             return {utt2spk[utt] for utt in by_utt if utt in utt2spk}
         return set(utt2spk.values()) & self.get(f"spk2{target}", {}).keys()
 
-    def subset(self, utts: Iterable[str]) -> "Tables":
+    def subset(self, utts: Iterable[str]) -> Tables:
         kept = set(utts) & self["utt2spk"].keys()
         segments = self["segments"]
         keys = {
@@ -123,11 +123,11 @@ class Tables(dict[str, dict[str, str]]):
             part[name] = {key: table[key] for key in sorted(wanted) if key in table}
         return part
 
-    def of_speakers(self, speakers: Iterable[str]) -> "Tables":
+    def of_speakers(self, speakers: Iterable[str]) -> Tables:
         wanted = set(speakers)
         return self.subset(utt for utt, speaker in self["utt2spk"].items() if speaker in wanted)
 
-    def split(self, count: int) -> list["Tables"]:
+    def split(self, count: int) -> list[Tables]:
         """Runs of whole speakers, with about as many utterances in each."""
         spk2utt = self.spk2utt()
         if not 1 <= count <= len(spk2utt):

@@ -24,7 +24,7 @@ class Posterior:
     weights: Array  # (T, N)
 
     @classmethod
-    def top(cls, posteriors: Array, count: int) -> "Posterior":
+    def top(cls, posteriors: Array, count: int) -> Posterior:
         """The `count` likeliest of each row of (T, M), in falling order, scaled to sum to 1."""
         # Positive floats order as their bits do. With those inverted, and the index in the lowest,
         # a vectorised sort does the work of argpartition and argsort, several times faster.
@@ -65,7 +65,7 @@ class Posterior:
         stream.write(rows.data)
 
     @classmethod
-    def read(cls, stream: IO[bytes]) -> "Posterior":
+    def read(cls, stream: IO[bytes]) -> Posterior:
         """Binary or text. Frames with fewer pairs than others are padded with zero weights."""
         start = read_exactly(stream, 2)
         if start == BINARY:

@@ -55,7 +55,7 @@ def created(name: str) -> Iterator[IO[bytes]]:
 @contextmanager
 def _command(
     command: str, stdin: int | None = None, stdout: int | None = None
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[subprocess.Popen[bytes]]:
     shell = ["bash", "-o", "pipefail", "-c", command]
     process = subprocess.Popen(shell, stdin=stdin, stdout=stdout)
     try:

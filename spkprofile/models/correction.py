@@ -40,7 +40,7 @@ class Correction:
         estimates = self.offset + self.slope * ranges[0]
         return estimates + self.widening * np.array([np.zeros_like(below), -below, above])
 
-    def then(self, later: "Correction") -> "Correction":
+    def then(self, later: Correction) -> Correction:
         return Correction(
             later.offset + later.slope * self.offset,
             later.slope * self.slope,
@@ -57,7 +57,7 @@ class Labelled(NamedTuple):
     speakers: Array  # numbered from 0
     weights: Array
 
-    def where(self, rows: Array) -> "Labelled":
+    def where(self, rows: Array) -> Labelled:
         return Labelled._make(column[..., rows] for column in self)
 
     def mean(self, values: Array) -> float:

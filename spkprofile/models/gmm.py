@@ -59,7 +59,7 @@ class Moments:
     sums: Array  # (M, 2D + 1): each component's weighted sums of x, x² and 1
     log_likelihood: float  # of all the frames together
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(self.sums + other.sums, self.log_likelihood + other.log_likelihood)
 
     @property
@@ -117,7 +117,7 @@ class DiagGmm:
         return Moments(sums, total)
 
     @classmethod
-    def from_moments(cls, moments: Moments, variance_floor: float) -> "DiagGmm":
+    def from_moments(cls, moments: Moments, variance_floor: float) -> DiagGmm:
         """EM's maximisation step."""
         counts = np.maximum(moments.sums[:, -1], 1e-10)
         means, squares = np.hsplit(moments.sums[:, :-1] / counts[:, None], 2)
@@ -132,7 +132,7 @@ class DiagGmm:
         return cls(counts / counts.sum(), means, variances)
 
     @classmethod
-    def single(cls, frames: Array) -> "DiagGmm":
+    def single(cls, frames: Array) -> DiagGmm:
         """The one Gaussian that fits best."""
         mean, variance = frames.mean(axis=0, dtype=float), frames.var(axis=0, dtype=float)
         return cls(np.ones(1), mean[None], np.maximum(variance, 1e-8)[None])

@@ -16,7 +16,7 @@ class Landmarks:
         self._squares = (self._points**2).sum(axis=1)
 
     @classmethod
-    def draw(cls, rows: Array, count: int, seed: int) -> "Landmarks":
+    def draw(cls, rows: Array, count: int, seed: int) -> Landmarks:
         centre, scale = rows.mean(axis=0), np.maximum(rows.std(axis=0), 1e-3)
         chosen = rows[np.random.default_rng(seed).permutation(len(rows))[:count]]
         points = ((chosen - centre) / scale).clip(-LARGEST_SCORE, LARGEST_SCORE)
@@ -55,7 +55,7 @@ class UnitVectors:
     @classmethod
     def fit(
         cls, rows: Array, relevance: Array, gamma: float, components: int, count: int, seed: int
-    ) -> "UnitVectors":
+    ) -> UnitVectors:
         """From (N, D), a sample. Each standard score is multiplied by its `relevance`, (D,)."""
         from sklearn.utils.extmath import randomized_svd
 

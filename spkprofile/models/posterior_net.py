@@ -43,7 +43,7 @@ class Dropout(nn.Module):
         super().__init__()
         self.share, self.strip = share, torch.empty(0)
 
-    def train(self, mode: bool = True) -> "Dropout":
+    def train(self, mode: bool = True) -> Dropout:
         self.strip = torch.empty(0)  # drawn anew each epoch
         return super().train(mode)
 
@@ -99,7 +99,7 @@ class PosteriorNet(nn.Sequential):
         save_weights(path, {**weights_of(self), "curve": curve}, {"sizes": self.sizes})
 
     @classmethod
-    def load(cls, path: Path, device: str = "cpu", trainable: bool = False) -> "PosteriorNet":
+    def load(cls, path: Path, device: str = "cpu", trainable: bool = False) -> PosteriorNet:
         weights, description = load_weights(path)
         network = cls(description["sizes"])
         set_weights(network, weights)

@@ -42,15 +42,15 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.people)
 
-    def __getitem__(self, rows: Array) -> "Evidence":
+    def __getitem__(self, rows: Array) -> Evidence:
         return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         return Evidence(
             *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
-    def pooled(self, groups: Array) -> "Evidence":
+    def pooled(self, groups: Array) -> Evidence:
         """One row for each group, which are numbered from 0. Rows count by their speech."""
         firsts = self[np.unique(groups, return_index=True)[1]]
         columns = np.column_stack([self.novelty, self.spread, self.values])

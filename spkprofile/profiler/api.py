@@ -41,7 +41,7 @@ class Profiler:
     @classmethod
     def load(
         cls, model: str | Path = DEFAULT_MODEL, device: str = "cpu", encoder: str = ""
-    ) -> "Profiler":
+    ) -> Profiler:
         """A shipped model's name, or a folder. `encoder` is a local copy of the model's own."""
         return cls(Model(model, device, str(encoder)))
 
@@ -80,7 +80,7 @@ class Profiler:
             except (UserError, OSError) as error:
                 return failed(_name(audio), error)
 
-        voices, profiles = map(voice_of, inputs, sexes), []
+        voices, profiles = map(voice_of, inputs, sexes, strict=True), []
         while group := list(islice(voices, AT_ONCE)):
             profiles += self.model.profiles(group)
         return profiles

@@ -45,7 +45,7 @@ def speaking_channels(recording: Recording) -> list[Channel]:
     activities = [track.activity for track in tracks]
     loudest = np.max([each.rms * each.speech for each in activities], axis=0)
     quieter = (each.rms < loudest for each in activities)
-    channels = list(map(Channel, tracks, crosstalk(activities), quieter))
+    channels = list(map(Channel, tracks, crosstalk(activities), quieter, strict=True))
     if len(channels) == 1:
         return channels
     speaking = list(filter(Channel.has_speaker, channels))

@@ -34,7 +34,7 @@ class Rule:
     below: float = 0
 
     @classmethod
-    def read_all(cls, stored: Any, targets: Collection[str]) -> list["Rule"]:
+    def read_all(cls, stored: Any, targets: Collection[str]) -> list[Rule]:
         """From JSON. Raises TypeError or ValueError."""
         rules = [cls(**rule) for rule in stored]
         for rule in rules:
@@ -62,7 +62,7 @@ class Manifest:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1) + "\n")
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST
         try:
             stored = json.loads(path.read_bytes())

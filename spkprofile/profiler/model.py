@@ -39,7 +39,7 @@ class Voice:
     turns: Sequence[tuple[float, float]] = ()  # in seconds
     unmeasured_seconds: float = 0  # of speech that was found, and left out of a bounded sample
 
-    def noted(self, *notes: str) -> "Voice":
+    def noted(self, *notes: str) -> Voice:
         return replace(self, notes=[*self.notes, *notes])
 
     @property

@@ -59,7 +59,7 @@ class Segments:
         self._known = some_of([each.recording or each.path.stem for each in self._all])
 
     @classmethod
-    def read(cls, path: Path, tier: str | None = None) -> "Segments":
+    def read(cls, path: Path, tier: str | None = None) -> Segments:
         if not path.exists():
             raise UserError(f"{path}: no such file or folder.")
         files = [path]
@@ -70,7 +70,7 @@ class Segments:
         return cls(path, {file: read_turns(file, tier) for file in files})
 
     @classmethod
-    def of(cls, turns: Iterable[Any]) -> "Segments":
+    def of(cls, turns: Iterable[Any]) -> Segments:
         """From (start, end, speaker), or from mappings with those keys."""
         return cls(Path("segments"), {Path("segments"): map(_given_turn, turns)})
 
@@ -122,7 +122,7 @@ def _given_turn(turn: Any) -> Turn:
         fields = ("start", "end", "speaker")
         start, end, speaker = [turn[key] for key in fields] if isinstance(turn, Mapping) else turn
         return Turn("", str(speaker), float(start), None if end is None else float(end)).checked()
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise UserError(
             f"segments: expected (start, end, speaker), in seconds, but found {turn!r}."
         ) from None

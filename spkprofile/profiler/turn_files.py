@@ -34,7 +34,7 @@ class Turn(NamedTuple):
     end: float | None  # None for the recording's end
     channel: int | None = None
 
-    def checked(self) -> "Turn":
+    def checked(self) -> Turn:
         """Raises ValueError."""
         end = self.start if self.end is None else self.end
         if not 0 <= self.start <= end < math.inf or (self.channel or 0) < 0:

@@ -39,7 +39,7 @@ def is_lost(path: str, digests: Sequence[str]) -> bool:
     """Whether a file that we wrote is gone or damaged, not edited: emptied, or bulk data cut."""
     try:
         size = os.stat(path).st_size
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return True
     if path.endswith(BULK_SUFFIXES):
         return size < min([int(each.split()[0]) for each in digests if " " in each], default=0)
@@ -87,7 +87,7 @@ def _stamp(path: str) -> str:
     name = path.rpartition(os.sep)[2]
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return name
     return f"{name} {status.st_size} {status.st_mtime_ns}" if stat.S_ISREG(status.st_mode) else name
 

@@ -56,11 +56,11 @@ class Record:
     damaged: bool = False  # so nothing tells the step's files from a user's
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path) -> Record:
         try:
             stored = json.loads(path.read_bytes()) if path.exists() else {}
             return cls(path.parent.parent, path.stem, **stored)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return cls(path.parent.parent, path.stem, damaged=True)
 
     def write(self) -> None:

@@ -19,7 +19,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import cloudpickle
 
@@ -35,8 +35,6 @@ from spkprofile.runner.processes import (
     visible_gpus,
 )
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Task = Callable[[], Any]
 # Where Python, the hub's cache and shared libraries are. No token is written to disk.
 CARRIED = re.compile(
@@ -78,17 +76,19 @@ class Runner:
     cmd: str = ""  # empty: fork on this machine
     import_module: ClassVar[Callable[[str], object]] = importlib.import_module  # see `server`
 
-    def split(self, items: Sequence[Item], block: int = 1) -> list[Sequence[Item]]:
+    def split[Item](self, items: Sequence[Item], block: int = 1) -> list[Sequence[Item]]:
         """At most `nj` runs of items, cut between blocks, so that no block depends on `nj`."""
         blocks = -(-len(items) // block)
         jobs = min(self.nj, blocks)
         cuts = [block * (blocks * job // jobs) for job in range(jobs)] + [len(items)]
         return [items[cuts[job] : cuts[job + 1]] for job in range(jobs)]
 
-    def call(self, function: Callable[[], Result], log_path: Path, needs: Needs = MODEST) -> Result:
+    def call[Result](
+        self, function: Callable[[], Result], log_path: Path, needs: Needs = MODEST
+    ) -> Result:
         return self.map(lambda _: function(), [None], log_path, needs)[0]
 
-    def map(
+    def map[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: Sequence[Item],
@@ -131,7 +131,7 @@ class Runner:
                 raise
         return [_check(future.result(), path) for future, path in futures.items()]
 
-    def _launch(
+    def _launch[Item](
         self,
         function: Callable[[Item], Any],
         items: Sequence[Item],

@@ -30,7 +30,7 @@ class JobArray:
     last: int = 1
 
     @classmethod
-    def parse(cls, arguments: list[str]) -> "JobArray":
+    def parse(cls, arguments: list[str]) -> JobArray:
         array = re.fullmatch(r"(\w+)=(\d+)(?::(\d+))?", arguments[0]) if arguments else None
         if len(arguments) < (3 if array else 2):
             raise UserError("Give [JOB=1:N], a log file and a command.")

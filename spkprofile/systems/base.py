@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from spkprofile.kaldi.datadir import EVERYONE, DataDir
 from spkprofile.models.weights import Stored, Weights, load_weights, save_weights
 from spkprofile.settings import from_json
 
-Kind = TypeVar("Kind", bound="System")
 # Extras that widen intervals. Each is about 0 for usual speech.
 NOVELTY = "novelty"  # how unlike the training set's it is
 SPREAD = "spread"  # the log of how many values it leaves open
@@ -36,7 +35,7 @@ class Batch:
     facts: Mapping[str, Facts] = field(default_factory=dict)  # if the driver was given them
 
     @classmethod
-    def of(cls, inputs: Sequence[Array], sex_group: str = EVERYONE) -> "Batch":
+    def of(cls, inputs: Sequence[Array], sex_group: str = EVERYONE) -> Batch:
         """One speaker's unlabelled utterances, in memory."""
         named = {str(number): array for number, array in enumerate(inputs)}
         return cls(
@@ -46,14 +45,14 @@ class Batch:
     def __len__(self) -> int:
         return len(self.utts)
 
-    def __getitem__(self, rows: Array | slice) -> "Batch":
+    def __getitem__(self, rows: Array | slice) -> Batch:
         labels = {target: values[rows] for target, values in self.labels.items()}
         return replace(self, utts=self.utts[rows], speakers=self.speakers[rows], labels=labels)
 
     def arrays(self) -> Iterator[Array]:
         return (self.inputs[utt] for utt in self.utts.tolist())
 
-    def thinned(self, most_rows: int) -> "Batch":
+    def thinned(self, most_rows: int) -> Batch:
         """Every so many utterances, so that their matrices have at most about `most_rows` rows."""
         usual = np.mean([len(array) for array in self[:: 1 + len(self) // 100].arrays()])
         return self[:: 1 + int(usual * len(self)) // most_rows]
@@ -129,7 +128,7 @@ class Estimates:
 
     utt: Array  # (N, H)
     spk: Array | None = None  # (S, H); by default, the mean of the speaker's utterances
-    extras: Mapping[str, "Estimates"] = field(default_factory=dict)  # such as a confidence
+    extras: Mapping[str, Estimates] = field(default_factory=dict)  # such as a confidence
 
     def by_speaker(self, batch: Batch) -> Array:
         return batch.speaker_means(self.utt) if self.spk is None else self.spk
@@ -204,7 +203,9 @@ class System(ABC):
         return system
 
 
-def load_models(kind: type[Kind], folder: Path, device: str = "cpu") -> dict[str, Kind]:
+def load_models[Kind: System](
+    kind: type[Kind], folder: Path, device: str = "cpu"
+) -> dict[str, Kind]:
     """The models that the driver trained in `folder`, by sex group."""
     models = {path.stem: kind.load(path) for path in sorted(folder.glob("model/*.safetensors"))}
     for model in models.values():

@@ -101,7 +101,7 @@ class Combined(System):
 
     def predict(self, batch: Batch) -> Estimates:
         utt, spk = self.ranges(batch, by_speaker=False), self.ranges(batch, by_speaker=True)
-        estimates, low, high = map(Estimates, utt, spk)
+        estimates, low, high = map(Estimates, utt, spk, strict=True)
         return replace(estimates, extras={"lo": low, "hi": high})
 
     def ranges(self, batch: Batch, by_speaker: bool) -> Array:

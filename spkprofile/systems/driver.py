@@ -44,7 +44,7 @@ class Inputs:
     read: Callable[[DataDir], Mapping[str, Array]]
 
     @classmethod
-    def scp(cls, folder: Path, name: str) -> "Inputs":
+    def scp(cls, folder: Path, name: str) -> Inputs:
         """The table `<folder>/<set>/<name>`."""
 
         def read(data: DataDir) -> ScpTable:

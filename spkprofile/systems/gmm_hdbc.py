@@ -193,7 +193,9 @@ class GmmHdbc(System):
             spk.append(
                 self._decide(number, batch.speaker_means(total) / batch.speaker_means(sizes))
             )
-        centre, *extras = map(Estimates, np.stack(utt, axis=-1), np.stack(spk, axis=-1))
+        centre, *extras = map(
+            Estimates, np.stack(utt, axis=-1), np.stack(spk, axis=-1), strict=True
+        )
         names = ("confidence", "low", "high")
         return Estimates(centre.utt, centre.spk, dict(zip(names, extras, strict=True)))
 

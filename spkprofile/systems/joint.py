@@ -100,7 +100,7 @@ class Joint(System):
         )
         return list(filter(len, kept))
 
-    def starting_network(self, batch: Batch) -> "JointNet":
+    def starting_network(self, batch: Batch) -> JointNet:
         import torch
 
         from spkprofile.models.joint_net import JointNet

@@ -177,7 +177,7 @@ class Kernel(System):
 
         signs = about.signs
         plain = [about.labels[head.target] for head in self.heads]
-        labels = np.hstack(list(map(shares_passed, plain, edges)))
+        labels = np.hstack(list(map(shares_passed, plain, edges, strict=True)))
         penalties = np.repeat([head.variant for head in self.heads], options.steps)
         contrasts = [matched_contrasts(y, signs, about.corpora, weights) for y in plain]
         guards = options.corpus_guard**0.5 * np.stack(contrasts, axis=-1).repeat(options.steps, -1)
@@ -194,7 +194,7 @@ class Kernel(System):
         utt = self._estimates(batch, list(everyone[:, None]))
         is_one_each = len(speakers) == len(batch)
         spk = utt[:, np.concatenate(speakers)] if is_one_each else self._estimates(batch, speakers)
-        estimates, novelty, spread = map(Estimates, utt, spk)
+        estimates, novelty, spread = map(Estimates, utt, spk, strict=True)
         return replace(estimates, extras={NOVELTY: novelty, SPREAD: spread})
 
     def _estimates(self, batch: Batch, groups: Sequence[Array]) -> Array:

@@ -99,7 +99,7 @@ class Mftr(System):
         utt, utt_vowels = self._pooled(by_frame, vowels, rows, len(batch))
         speakers = batch.speaker_index[rows]
         spk, spk_vowels = self._pooled(by_frame, vowels, speakers, len(batch.speaker_ids))
-        alone = map(Estimates, utt_vowels, spk_vowels)
+        alone = map(Estimates, utt_vowels, spk_vowels, strict=True)
         return Estimates(utt, spk, dict(zip(map(str.lower, PAPER_VOWELS), alone, strict=True)))
 
     def _by_frame(self, target: str, vowels: Array, design: Array) -> Array:

@@ -91,7 +91,7 @@ def test_microphones_that_hear_each_other_give_the_clean_rows(base, alone, pair,
     own = np.column_stack(pair)
     rows = base.predict_each(own + down(decibels) * np.roll(own[:, ::-1], 50, axis=0), RATE)
     assert [row.id for row in rows] == ["samples#ch0", "samples#ch1"]
-    assert all(map(same, rows, alone))
+    assert all(map(same, rows, alone, strict=True))
 
 
 def test_a_lines_late_echo_gets_no_row(base):
@@ -111,7 +111,7 @@ def test_crosstalk_is_not_taken_for_the_main_voice_of_one_who_says_little(base):
 def test_a_speaker_on_a_far_quieter_channel_gets_a_row(base, alone, left, right):
     samples = np.column_stack([left + noise(len(left)) / 5000, down(32) * right])
     rows = base.predict_each(samples, RATE)
-    assert len(rows) == 2 and all(map(same, rows, alone))
+    assert len(rows) == 2 and all(map(same, rows, alone, strict=True))
 
 
 @pytest.mark.parametrize("kind", ["music", "noise", "echo"])
@@ -133,14 +133,14 @@ def test_one_voice_on_both_channels_after_stereo_music_is_one_row(base, alone):
 )
 def test_a_voice_that_is_on_two_channels_gets_one_row(base, alone, sides):
     rows = sorted(base.predict_each(np.column_stack(sides), RATE), key=lambda row: row.p_female)
-    assert len(rows) == 2 and all(map(same, rows, alone))
+    assert len(rows) == 2 and all(map(same, rows, alone, strict=True))
 
 
 def test_the_count_of_speakers_is_the_recordings_and_not_each_channels(base, alone):
     call = np.column_stack([LEFT, RIGHT])
     for count, note in ((1, ""), (2, ""), (3, "2 voices were found, not 3")):
         rows = base.predict_each(call, RATE, speakers=count)
-        assert [row.note for row in rows] == [note] * 2 and all(map(same, rows, alone))
+        assert [row.note for row in rows] == [note] * 2 and all(map(same, rows, alone, strict=True))
 
 
 def test_one_who_never_speaks_alone_gets_that_reason(base):

@@ -42,6 +42,8 @@ def results(bench: Bench) -> Iterator[Result]:
         detect = over(clips, lambda samples: Activity.of(samples).speech)
         ours, *others = bench.race(detect, *(over(clips, peer) for peer in peers.values()))
         for name, theirs in zip(peers, others, strict=True):
-            same = np.concatenate(list(map(_agreement, ours.answer, theirs.answer))).mean()
+            same = np.concatenate(
+                list(map(_agreement, ours.answer, theirs.answer, strict=True))
+            ).mean()
             work, check = f"speech detection, {size}", f"{same:.0%} of frames agree"
             yield Result(work, name, ours.seconds, theirs.seconds, check, same > 0.8)

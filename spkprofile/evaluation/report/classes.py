@@ -63,7 +63,7 @@ def class_figures(experiment: Experiment) -> Iterator[Part]:
             yield Figure(f"williams_fig_3_{target}", caption, draw, (len(classes), 1))
 
 
-def _draw_classes(classes: Mapping[str, tuple[Array, ...]], label: str, *panels: "Axes") -> None:
+def _draw_classes(classes: Mapping[str, tuple[Array, ...]], label: str, *panels: Axes) -> None:
     bins = np.histogram_bin_edges(np.concatenate([values for values, *_ in classes.values()]), 40)
     for axes, (sex, (values, edges, centres)) in zip(panels, classes.items(), strict=True):
         counts = np.histogram(values, bins)[0]
@@ -112,7 +112,7 @@ def confidence_parts(experiment: Experiment, name: str) -> Iterator[Part]:
     yield from tables
 
 
-def _draw_confidence(curves: Mapping[str, tuple[Array, Array]], limit: str, axes: "Axes") -> None:
+def _draw_confidence(curves: Mapping[str, tuple[Array, Array]], limit: str, axes: Axes) -> None:
     for sex, (thresholds, near) in curves.items():
         shares = (np.cumsum(near[::-1]) / np.arange(1, len(near) + 1))[::-1]
         drawn, colour = slice(int(MOST_DROPPED * len(near)) + 1), BY_SEX[sex]["color"]

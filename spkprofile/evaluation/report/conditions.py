@@ -113,7 +113,7 @@ def _curves(experiment: Experiment, sweep: Sweep, target: str) -> Curves:
     }
 
 
-def _draw(sweep: Sweep, curves: Curves, label: str, *panels: "Axes") -> None:
+def _draw(sweep: Sweep, curves: Curves, label: str, *panels: Axes) -> None:
     places, ticks = np.arange(len(sweep.sets)), [*sweep.sets.values()]
     styles = dict(zip((s for s in curves if s != BASELINE), SERIES, strict=False))
     for axes, sex in zip(panels, next(iter(curves.values())), strict=True):

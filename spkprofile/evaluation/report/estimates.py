@@ -64,7 +64,7 @@ def section(experiment: Experiment) -> Iterator[Part]:
     yield _coverage(experiment)
 
 
-def _draw(truth: Truth, estimates: Array, label: str, axes: "Axes") -> None:
+def _draw(truth: Truth, estimates: Array, label: str, axes: Axes) -> None:
     for sex in truth.sex_groups:
         rows = truth.rows(sex, estimates)
         x, y, text, style = truth.values[rows], estimates[rows], SEX_NAMES[sex], BY_SEX[sex]

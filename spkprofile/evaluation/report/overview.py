@@ -36,7 +36,7 @@ def figures(experiment: Experiment) -> Iterator[Figure]:
             yield Figure(f"overview_{target}", caption, draw, height=height)
 
 
-def _draw(errors: Mapping[str, Interval], best: str | None, label: str, axes: "Axes") -> None:
+def _draw(errors: Mapping[str, Interval], best: str | None, label: str, axes: Axes) -> None:
     for place, (system, error) in enumerate(errors.items()):
         colour = GREY if system == BASELINE else VERMILION if system == best else BLUE
         marker, text = ("D", "best on the training folds") if system == best else ("o", None)

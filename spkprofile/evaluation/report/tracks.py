@@ -53,7 +53,7 @@ def track_figure(data: DataDir, is_current: Callable[[Path], bool]) -> Part:
     return absent("Fig. 1", f"no {', '.join(PAPER_VOWELS)} of {data.path} is long enough to draw")
 
 
-def _draw(raw: Array, shift_ms: float, measured: "Axes", fitted: "Axes", trimmed: "Axes") -> None:
+def _draw(raw: Array, shift_ms: float, measured: Axes, fitted: Axes, trimmed: Axes) -> None:
     cubics = fitted_tracks(raw)
     ranked, kept = np.sort(cubics, axis=0), middle_half(cubics)
     times = shift_ms * np.arange(len(raw))

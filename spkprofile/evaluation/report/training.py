@@ -46,13 +46,13 @@ def _curve(path: Path) -> Array:
     return load_weights(path)[0].get("curve", np.empty(0))
 
 
-def _draw_posterior_net(curve: Array, axes: "Axes") -> None:
+def _draw_posterior_net(curve: Array, axes: Axes) -> None:
     axes.plot(*curve.T, **SERIES[0])
     axes.set(xlabel="epoch", ylabel="cross-entropy (nats a frame)")
     axes.locator_params("x", integer=True, min_n_ticks=1)
 
 
-def _draw_joint_net(curves: Mapping[str, Array], units: str, axes: "Axes") -> None:
+def _draw_joint_net(curves: Mapping[str, Array], units: str, axes: Axes) -> None:
     for sex, curve in curves.items():
         (epochs, training, stopping), name = curve.T, SEX_NAMES[sex]
         axes.plot(epochs, training, ":", mfc="white", label=f"{name}, training", **BY_SEX[sex])
