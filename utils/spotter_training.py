@@ -122,7 +122,7 @@ def train_spotter(examples: Sequence[Example], options: SpotterTraining, seed: i
     for epoch in range(options.epochs):
         parts = [
             _frames(examples[n], classes, options.shuffled_share, random)
-            for n in random.permutation(len(examples))
+            for n in random.permutation(len(examples)).tolist()
         ]
         features, labels = (torch.from_numpy(np.concatenate(x)) for x in zip(*parts, strict=True))
         chunks = features.unfold(0, CHUNK + 2 * REACH, CHUNK)

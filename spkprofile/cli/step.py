@@ -16,7 +16,7 @@ from spkprofile.runner.fingerprints import STAGE
 from spkprofile.runner.jobs import Runner
 from spkprofile.runner.logs import SKIPPED, show_messages
 from spkprofile.runner.processes import available_cores, end_with_parent, exit_on_sigterm
-from spkprofile.settings import Settings, format_value, option_name, parse_value, read_settings
+from spkprofile.settings import format_value, option_name, parse_value, read_settings
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +96,9 @@ class Parser(argparse.ArgumentParser):
             )
 
 
-def settings(args: argparse.Namespace, defaults: Settings, config: str = "config") -> Settings:
+def settings[Settings](
+    args: argparse.Namespace, defaults: Settings, config: str = "config"
+) -> Settings:
     """The defaults, then the configuration file, then the command line."""
     path = getattr(args, config)
     base: Any = read_settings(defaults, path) if path else defaults

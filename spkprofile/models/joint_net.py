@@ -116,7 +116,7 @@ def train_joint_net(
         count = -(-len(rows) // options.batch_utts)
         batches = np.array_split(random.permutation(rows), count)
         for index, batch in enumerate(progress(batches, count, f"joint net, epoch {epoch + 1}")):
-            loss = window_loss(network, [read(row) for row in batch], labels[batch], options)
+            loss = window_loss(network, list(map(read, batch.tolist())), labels[batch], options)
             loss.backward()
             for optimiser in optimisers.values():
                 optimiser.step(warm_cosine((epoch + index / count) / options.epochs))

@@ -80,7 +80,7 @@ class Profiler:
             except (UserError, OSError) as error:
                 return failed(_name(audio), error)
 
-        voices, profiles = map(voice_of, inputs, sexes, strict=True), []
+        voices, profiles = map(voice_of, inputs, sexes, strict=False), []
         while group := list(islice(voices, AT_ONCE)):
             profiles += self.model.profiles(group)
         return profiles

@@ -12,7 +12,7 @@ from spkprofile.features.speech import CONDITIONS
 from spkprofile.models.correction import Correction
 from spkprofile.models.weights import Stored, load_weights
 from spkprofile.profiler import version_1
-from spkprofile.systems.base import Kind
+from spkprofile.systems.base import System
 
 FORMAT_VERSION = 2
 DEFAULT_MODEL = "medium"
@@ -92,7 +92,9 @@ class Manifest:
         return files
 
 
-def models_in(files: Files, kind: type[Kind], system: str, device: str = "cpu") -> dict[str, Kind]:
+def models_in[Kind: System](
+    files: Files, kind: type[Kind], system: str, device: str = "cpu"
+) -> dict[str, Kind]:
     """One system's models, by sex group."""
     places = ((name.rpartition("/"), stored) for name, stored in files.items())
     models = {sex: kind.restore(s) for (home, _, sex), s in places if home == f"{system}/model"}

@@ -260,7 +260,7 @@ class Driver:
                 raise UserError(f"{data.path} has no labels in spk2{target} or utt2{target}.")
         batches = []
         for batch in self._batches(data, self.targets):
-            labelled = np.flatnonzero(~np.isnan(list(batch.labels.values())).all(axis=0))
+            labelled = np.flatnonzero(~np.isnan(np.stack([*batch.labels.values()])).all(axis=0))
             if len(labelled):
                 batches.append(batch[labelled])
         if not batches:

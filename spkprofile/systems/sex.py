@@ -99,7 +99,7 @@ class Sex(System):
         weights = batch.shares(self.options.copy_weight, chunks.utts, chunks.seconds)
         landmarks = Landmarks.draw(chunks.statistics, self.options.landmarks, self.seed)
         whitener = landmarks.whitener()
-        model = LogisticRegression(C=self.options.cost, solver="newton-cholesky", tol=1e-3)
+        model = LogisticRegression(alpha=1 / self.options.cost, solver="newton-cholesky", tol=1e-3)
         features = np.hstack([landmarks.kernel(chunks.statistics) @ whitener, components])
         model.fit(features.astype(float), batch.labels[FEMALE][chunks.utts], weights)
         of_kernel, of_components = np.split(model.coef_[0], [len(whitener)])

@@ -67,7 +67,7 @@ def _draw_classes(classes: Mapping[str, tuple[Array, ...]], label: str, *panels:
     bins = np.histogram_bin_edges(np.concatenate([values for values, *_ in classes.values()]), 40)
     for axes, (sex, (values, edges, centres)) in zip(panels, classes.items(), strict=True):
         counts = np.histogram(values, bins)[0]
-        top = max(counts.max(), 1)
+        top = counts.max(initial=1)
         axes.stairs(counts, bins, fill=True, color=BY_SEX[sex]["color"])
         axes.vlines(edges, 0, 1.25 * top, label="class boundary", **REFERENCE)
         axes.plot(centres, np.full(len(centres), 1.15 * top), "kv", ms=3, label="class centroid")
