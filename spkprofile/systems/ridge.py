@@ -21,7 +21,7 @@ MOST_VALUES = 1 << 28  # in memory at once
 @dataclass(frozen=True)
 class RidgeOptions:
     penalties: tuple[float, ...] = (0.1, 0.3, 1)  # in speakers; chosen on the folds
-    copy_weight: float = 0.15  # of each kind of degraded copy, against the original speech
+    copy_weight: float = 0.075  # of each kind of degraded copy, against the original speech
     corpus_guard: float = 3  # the weight of a gap between corpora, against that of an error
 
     def __post_init__(self) -> None:
