@@ -12,7 +12,7 @@ from filelock import FileLock
 from spkprofile.errors import UserError
 
 GRAPH_VERSION = 1  # raise it when `encoder_export` changes what it writes
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS, DAY_SECONDS = 10, 86400
 
 
 def cache_folder() -> Path:
@@ -45,7 +45,10 @@ def revision_of(name: str, revision: str = "") -> str:
         return ""
     with _explained(name):
         import huggingface_hub as hub
+        from huggingface_hub import constants
 
+        # A timeout that is meant as endless overflows the wait for a connection.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, DAY_SECONDS)
         if not isinstance(
             hub.try_to_load_from_cache(name, "config.json", None, revision or None), str
         ):

@@ -3,6 +3,9 @@
 import os
 import shutil
 import socket
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -137,6 +140,27 @@ def test_with_no_network_and_no_cache_the_error_says_how_to_go_on(tmp_path):
         environment = os.environ | hub | {"no_proxy": "127.0.0.1", "HF_HUB_CACHE": str(tmp_path)}
         said = spkprofile("predict", tmp_path / "a.wav", ok=False, env=environment).stderr
     assert "openai/whisper-base" in said and "--model base" in said and "Retry" not in said
+
+
+def test_a_timeout_that_is_meant_as_endless_still_reaches_the_hub(tmp_path):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"X-Repo-Commit": "a" * 40, "ETag": "1", "Content-Length": 2}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"{}")
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
+        hub |= {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_ETAG_TIMEOUT": "1500000000"}
+        code = "from spkprofile.features.encoder_cache import *; print(revision_of('a/b'))"
+        assert call(sys.executable, "-c", code, env=os.environ | hub).stdout.strip() == "a" * 40
+        server.shutdown()
 
 
 def exported(demo_run, work, *source):

@@ -10,7 +10,7 @@ from spkprofile.arrays import Array
 from spkprofile.audio.base import FULL_SCALE
 from spkprofile.features.chunks import RATE
 from spkprofile.features.encoder import Encoder, EncoderOptions
-from spkprofile.features.encoder_cache import cached_graph
+from spkprofile.features.encoder_cache import cached_graph, revision_of
 
 NAMES = ("openai/whisper-base", "openai/whisper-small", "facebook/wav2vec2-base-960h")
 CHUNK, WINDOW = 3, 30  # seconds: what the models run, and what Whisper is always padded to
@@ -23,7 +23,7 @@ def _standard(name: str, layers: int) -> Callable[[Array], Array]:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model = transformers.AutoModel.from_pretrained(name).eval()
+    model = transformers.AutoModel.from_pretrained(name, revision=revision_of(name)).eval()
     model.encoder.layers = model.encoder.layers[:layers]
     network = model.encoder if model.config.model_type == "whisper" else model
     features = transformers.AutoFeatureExtractor.from_pretrained(name)

@@ -1,6 +1,5 @@
 """Speech detection, beside silero-vad's own calls."""
 
-import warnings
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -16,8 +15,7 @@ def _peers() -> dict[str, Callable[[Array], list[dict[str, int]]]]:
     import silero_vad as silero
     import torch
 
-    with warnings.catch_warnings(action="ignore"):  # that torch.jit is deprecated
-        usual, sequence = silero.load_silero_vad(), silero.load_silero_vad(sequence=True)
+    usual, sequence = silero.load_silero_vad(onnx=True), silero.load_silero_vad(sequence=True)
     return {
         "get_speech_timestamps": lambda samples: silero.get_speech_timestamps(
             torch.from_numpy(samples / FULL_SCALE), usual
@@ -42,8 +40,7 @@ def results(bench: Bench) -> Iterator[Result]:
         detect = over(clips, lambda samples: Activity.of(samples).speech)
         ours, *others = bench.race(detect, *(over(clips, peer) for peer in peers.values()))
         for name, theirs in zip(peers, others, strict=True):
-            same = np.concatenate(
-                list(map(_agreement, ours.answer, theirs.answer, strict=True))
-            ).mean()
+            frames = map(_agreement, ours.answer, theirs.answer, strict=True)
+            same = np.concatenate(list(frames)).mean()
             work, check = f"speech detection, {size}", f"{same:.0%} of frames agree"
             yield Result(work, name, ours.seconds, theirs.seconds, check, same > 0.8)
