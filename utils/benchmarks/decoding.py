@@ -44,8 +44,13 @@ def _from_ffmpeg(path: Path) -> Array:
     )
 
 
+def _read_afresh(path: Path) -> tuple[Array, int]:
+    path.touch()  # or a later round would find it decoded already
+    return read_audio(path)
+
+
 def _in_python(bench: Bench, path: Path, seconds: int) -> Result:
-    ours, theirs = bench.race(partial(read_audio, path), partial(_from_ffmpeg, path))
+    ours, theirs = bench.race(partial(_read_afresh, path), partial(_from_ffmpeg, path))
     (samples, rate), reference = ours.answer, theirs.answer
     shared, longer = sorted([len(samples), len(reference)])
     gap = np.abs(samples[:shared] / FULL_SCALE - reference[:shared]).max()
